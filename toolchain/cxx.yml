@@ -1,0 +1,39 @@
+# Compiler, libraries and tools. Any edit to this file makes ./dev create a new environment.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Compiler
+  - gxx=14.3.0
+  - binutils=2.46.1
+  - sysroot_linux-64=2.28
+  - lld=21.1.8
+  # Libraries
+  - benchmark=1.9.5
+  - cli11=2.7.2
+  - dlpack=1.3
+  - flatbuffers=25.12.19
+  - gtest=1.18.0
+  - libabseil=20260526.0
+  - libhwy=1.4.0
+  - libonnx=1.22.0
+  - libprotobuf=7.35.1
+  - llvmdev=21.1.8
+  - mlir=21.1.8
+  - nanobind=2.12.0
+  - onednn=3.13.4=threadpool*
+  - simdjson=4.6.11
+  - taskflow=4.0.0
+  - tbb-devel=2023.1.0
+  - zlib=1.3.2
+  # Tools
+  - buildifier=8.5.1
+  - clang-21=21.1.8
+  - clang-tools=21.1.8
+  - compiler-rt=21.1.8
+  - lit=22.1.1
+  - mypy=1.20.0
+  - patchelf=0.19.2
+  - pkg-config=0.29.2
+  - python=3.12.15
+  - ruff=0.16.9
