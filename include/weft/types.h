@@ -105,7 +105,7 @@ struct TypeDescriptor {
       kTerminatedName.data(),
       sizeof(T),
       alignof(T),
-      (kIsUnboxed<T> ? WEFT_TYPE_UNBOXED : 0U) | (kLocal ? WEFT_TYPE_LOCAL : 0U),
+      (kIsUnboxed<T> ? WEFT_TYPE_UNBOXED : 0) | (kLocal ? WEFT_TYPE_LOCAL : 0),
       std::is_trivially_destructible_v<T> ? nullptr : &Destroy};
 };
 
