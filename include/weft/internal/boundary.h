@@ -1,0 +1,92 @@
+// Helpers over the C boundary for the other installed headers. Not for direct use.
+#ifndef WEFT_INTERNAL_BOUNDARY_H_
+#define WEFT_INTERNAL_BOUNDARY_H_
+
+#include <new>
+#include <utility>
+
+#include "weft/abi.h"
+#include "weft/status.h"
+#include "weft/types.h"
+
+namespace weft::internal {
+
+// Each library has its own pointer. A plugin's starts as null, and is set when it is loaded.
+[[gnu::visibility("hidden")]] inline const WeftApi* api = &weft_api;
+
+template <typename T>
+T* CheckAllocated(T* pointer) {
+  if (pointer == nullptr) throw std::bad_alloc();
+  return pointer;
+}
+
+inline void Retain(WeftValue* value, uint32_t count = 1) {
+  __atomic_fetch_add(&value->references, count, __ATOMIC_RELAXED);
+}
+
+inline void Release(WeftValue* value) {
+  // The only holder needs no atomic write.
+  if (__atomic_load_n(&value->references, __ATOMIC_ACQUIRE) == 1 ||
+      __atomic_sub_fetch(&value->references, 1, __ATOMIC_ACQ_REL) == 0) {
+    api->destroy_value(value);
+  }
+}
+
+inline bool IsReady(const WeftValue* value) {
+  return __atomic_load_n(&value->state, __ATOMIC_ACQUIRE) == WEFT_VALUE_READY;
+}
+
+template <typename T>
+T* ObjectOf(WeftValue* value) {
+  if constexpr (kIsUnboxed<T>) {
+    return static_cast<T*>(static_cast<void*>(&value->word));
+  } else {
+    return SlotToAddress<T>(value->word);
+  }
+}
+
+inline WeftValue* NewValue(const WeftType* type) { return CheckAllocated(api->new_value(type)); }
+
+inline Status RequireError(Status status) {
+  if (!status.ok()) return status;
+  return {StatusCode::kInternal, "an OK status was given where an error was expected"};
+}
+
+inline WeftValue* NewErrorValue(Status error) {
+  WeftValue* value = NewValue(nullptr);
+  value->error = RequireError(std::move(error)).Release();
+  value->state = WEFT_VALUE_READY;
+  return value;
+}
+
+// A job that calls `closure` once. An exception from it ends the process.
+template <typename F>
+WeftJob* NewJob(F closure) {
+  struct Job {
+    WeftJob head;
+    alignas(F) unsigned char closure[sizeof(F)];  // NOLINT(*-avoid-c-arrays)
+  };
+  WeftJob* job = CheckAllocated(api->new_job(sizeof(Job), alignof(Job)));
+  try {
+    new (reinterpret_cast<Job*>(job)->closure) F(std::move(closure));
+  } catch (...) {
+    api->discard_job(job);
+    throw;
+  }
+  job->body = [](WeftJob* self) noexcept {
+    F& stored = *std::launder(reinterpret_cast<F*>(reinterpret_cast<Job*>(self)->closure));
+    stored();
+    stored.~F();
+  };
+  return job;
+}
+
+inline void RunAndDiscardJob(WeftTask* task) {
+  auto* job = reinterpret_cast<WeftJob*>(task);
+  job->body(job);
+  api->discard_job(job);
+}
+
+}  // namespace weft::internal
+
+#endif  // WEFT_INTERNAL_BOUNDARY_H_
