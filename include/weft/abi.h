@@ -290,9 +290,10 @@ typedef struct WeftApi {
 
   void (*function_arity)(const WeftFunction* function, size_t* arguments, size_t* results);
   // Queues a call. Arguments are borrowed and may be pending; the caller gets a reference to each
-  // result. Both arrays have the sizes that function_arity gives.
+  // result. Both arrays have the sizes that function_arity gives. Unless `joined` is null, it gets
+  // a chain that is ready when all the function's ops have run, or the first error among them.
   WeftError* (*call)(const WeftContext* context, const WeftFunction* function,
-                     WeftValue* const* arguments, WeftValue** results);
+                     WeftValue* const* arguments, WeftValue** results, WeftValue** joined);
 
   // Copies the descriptor, its specs and its strings. Types and code must stay loaded.
   WeftError* (*add_kernel)(WeftRegistry* registry, const WeftKernel* kernel);

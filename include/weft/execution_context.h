@@ -247,6 +247,21 @@ class FunctionAttribute {
   // StatusError.
   std::vector<AsyncValue> Call(const ExecutionContext& context,
                                std::span<const AsyncValue> arguments) const {
+    return Queue(context, arguments, nullptr);
+  }
+
+  // The same, but gives a chain that is ready once the results are ready and all the function's
+  // ops have run. It fails with the first error among them.
+  AsyncValueRef<Chain> CallAndJoin(const ExecutionContext& context,
+                                   std::span<const AsyncValue> arguments) const {
+    WeftValue* joined = nullptr;
+    Queue(context, arguments, &joined);
+    return AsyncValueRef<Chain>(AsyncValue::Adopt(joined));
+  }
+
+ private:
+  std::vector<AsyncValue> Queue(const ExecutionContext& context,
+                                std::span<const AsyncValue> arguments, WeftValue** joined) const {
     static_assert(sizeof(AsyncValue) == sizeof(WeftValue*) &&
                   std::is_standard_layout_v<AsyncValue>);
     if (arguments.size() != argument_count_) {
@@ -257,12 +272,11 @@ class FunctionAttribute {
     std::vector<AsyncValue> results(result_count_);
     const Status status = Status::Adopt(internal::api->call(
         context.handle(), function_, reinterpret_cast<WeftValue* const*>(arguments.data()),
-        reinterpret_cast<WeftValue**>(results.data())));
+        reinterpret_cast<WeftValue**>(results.data()), joined));
     if (!status.ok()) throw StatusError(status);
     return results;
   }
 
- private:
   const WeftFunction* function_;
   size_t argument_count_ = 0;
   size_t result_count_ = 0;
