@@ -57,8 +57,8 @@ struct Kernel {
 
 // `kFunction` is a function's address, or a lambda that captures nothing.
 template <auto kFunction>
-inline constexpr Kernel kKernel = {&internal::Thunk<kFunction>::S::kDescriptor,
-                                   &internal::Thunk<kFunction>::Run};
+[[gnu::visibility("hidden")]] inline constexpr Kernel kKernel = {
+    &internal::Thunk<kFunction>::S::kDescriptor, &internal::Thunk<kFunction>::Run};
 
 // A row of a table of kernels: {"demo.add", kKernel<&Add>, WEFT_TRAIT_PURE}.
 struct NamedKernel {

@@ -88,8 +88,9 @@ constexpr std::string_view TypeName() {
 
 namespace internal {
 
+// Hidden, or the dynamic linker would merge it with that of another plugin's type of the same name.
 template <typename T>
-struct TypeDescriptor {
+struct [[gnu::visibility("hidden")]] TypeDescriptor {
   static_assert(std::is_same_v<T, std::remove_cvref_t<T>> && !std::is_array_v<T>);
   static constexpr std::string_view kName = TypeName<T>();
   static constexpr auto kTerminatedName = [] {

@@ -168,7 +168,7 @@ struct OpLayout {
 
 // R and Args have no references or qualifiers, so kernels that differ only in those share this.
 template <typename R, typename... Args>
-struct Signature {
+struct [[gnu::visibility("hidden")]] Signature {
   static constexpr std::array<Part, sizeof...(Args)> kParameters = {kParameter<Args>...};
   static constexpr auto kReturned = ReturnedParts<R>();
 
