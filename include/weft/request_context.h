@@ -33,6 +33,8 @@ class WEFT_EXPORT RequestContext {
   Status AddResource(std::string_view name, Args&&... arguments) const {
     return AddValue(name, MakeValue<T>(std::forward<Args>(arguments)...));
   }
+  // The same for an object that exists already. `value` must be ready.
+  Status AddValue(std::string_view name, AsyncValue value) const;
 
   // Skips every op that has not started, in present and later calls. Results that are still
   // pending fail at once, on this thread; kernels that are running go on to their end.
@@ -48,8 +50,6 @@ class WEFT_EXPORT RequestContext {
   const std::shared_ptr<Request>& request() const { return request_; }
 
  private:
-  Status AddValue(std::string_view name, AsyncValue value) const;
-
   std::shared_ptr<Request> request_;
 };
 
