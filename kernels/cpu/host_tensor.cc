@@ -23,19 +23,18 @@ Result<Tensor> Allocate(const ExecutionContext& context, DType dtype, const Shap
 }
 
 // Whatever the op's name says, the elements are zeroed: no program may read another's memory.
-[[gnu::noinline]] Result<Tensor> CreateZeroed(DType dtype, size_t rank,
-                                              std::span<const int64_t> extents,
-                                              const ExecutionContext& context) {
+[[gnu::noinline]] Status CreateZeroed(DType dtype, size_t rank, std::span<const int64_t> extents,
+                                      const ExecutionContext& context, Tensor& tensor) {
   const Shape shape(extents);
   WEFT_RETURN_IF_ERROR(CheckRank(shape, rank));
-  Result<Tensor> tensor = Allocate(context, dtype, shape);
-  if (tensor.ok() && tensor->size() != 0) std::memset(tensor->data(), 0, tensor->byte_size());
-  return tensor;
+  WEFT_ASSIGN_OR_RETURN(tensor, Allocate(context, dtype, shape));
+  if (tensor.size() != 0) std::memset(tensor.data(), 0, tensor.byte_size());
+  return {};
 }
 
 template <DType kDType, size_t kRank>
-Result<Tensor> Create(ArrayAttribute<int64_t> extents, ExecutionContext context) {
-  return CreateZeroed(kDType, kRank, extents, context);
+Status Create(Output<Tensor> tensor, ArrayAttribute<int64_t> extents, ExecutionContext context) {
+  return CreateZeroed(kDType, kRank, extents, context, *tensor);
 }
 
 Result<Tensor> CreateStrings(ArrayAttribute<int64_t> extents, AnyAttribute values,

@@ -1,0 +1,173 @@
+#include "weft/kernel_runner/one_op_program.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <span>
+#include <utility>
+
+#include "weft/executor/format/writer.h"
+#include "weft/executor/program_def.h"
+#include "weft/host_context/nearest_name.h"
+
+namespace weft {
+namespace {
+
+using internal::RunnerAttribute;
+using Specs = std::span<const WeftValueSpec* const>;
+
+// No kernel is likely to have this name, which a function attribute's own function takes.
+constexpr std::string_view kEntryName = "KernelRunner.entry";
+// Keeps a count such as -1 from exhausting memory.
+constexpr size_t kMaxResults = size_t{1} << 20;
+
+Result<const WeftKernel*> FindKernel(const HostContext& host, std::string_view name) {
+  if (const WeftKernel* kernel = host.FindKernel(name)) return kernel;
+  std::vector<std::string_view> names;
+  for (const WeftKernel* kernel : host.ListKernels()) names.emplace_back(kernel->name);
+  return Status(StatusCode::kNotFound,
+                "Kernel not found: " + std::string(name) + SuggestNearest(name, names));
+}
+
+Specs Fixed(Specs specs) {
+  const bool variadic = !specs.empty() && (specs.back()->flags & WEFT_VALUE_VARIADIC) != 0;
+  return specs.first(specs.size() - (variadic ? 1 : 0));
+}
+Specs FixedOperands(const WeftKernel& kernel) {
+  return Fixed({kernel.operands, kernel.operand_count});
+}
+Specs FixedResults(const WeftKernel& kernel) {
+  return Fixed({kernel.results, kernel.result_count});
+}
+
+class Builder {
+ public:
+  Builder(const HostContext& host, const std::source_location& location)
+      : host_(host),
+        location_{.file = Intern(location.file_name()),
+                  .line = location.line(),
+                  .column = location.column()} {}
+
+  // The result refers to `op`.
+  Result<ProgramDef> Build(const OneOp& op, size_t result_count) && {
+    WEFT_ASSIGN_OR_RETURN(const WeftKernel* kernel, FindKernel(host_, op.kernel));
+    FunctionDef entry = {
+        .name = Intern(kEntryName), .location = location_, .return_location = location_};
+    WEFT_ASSIGN_OR_RETURN(entry.attributes, AddAttributes(*kernel, op.attributes));
+
+    entry.argument_count = op.arguments.size();
+    for (const AsyncValue& argument : op.arguments) {
+      entry.operands.push_back(entry.value_types.size());
+      entry.value_types.push_back(Label(argument.type()));
+    }
+    entry.result_types = Labels(FixedResults(*kernel));
+    entry.result_types.resize(result_count, Label(nullptr));
+    for (const StringId type : entry.result_types) {
+      entry.returned.push_back(entry.value_types.size());
+      entry.value_types.push_back(type);
+    }
+    entry.ops.push_back({.name = Intern(op.kernel),
+                         .location = location_,
+                         .operands = {0, entry.argument_count},
+                         .results = {entry.argument_count, static_cast<uint32_t>(result_count)},
+                         .attributes = {0, static_cast<uint32_t>(entry.attributes.size())}});
+    program_.functions.push_back(std::move(entry));
+    return std::move(program_);
+  }
+
+ private:
+  StringId Intern(std::string_view text) {
+    const auto [entry, added] = string_ids_.try_emplace(text, program_.strings.size());
+    if (added) program_.strings.emplace_back(text);
+    return entry->second;
+  }
+
+  // Where the label is made up, the runtime checks the value that really comes.
+  StringId Label(const WeftType* type) {
+    return Intern(type != nullptr ? type->name : "!weft.any");
+  }
+  std::vector<StringId> Labels(Specs specs) {
+    std::vector<StringId> labels;
+    for (const WeftValueSpec* spec : specs) labels.push_back(Label(spec->type));
+    return labels;
+  }
+
+  // Gives each attribute the name that its parameter declares, or else the empty name.
+  Result<std::vector<NamedAttribute>> AddAttributes(const WeftKernel& kernel,
+                                                    std::span<const RunnerAttribute> attributes) {
+    std::vector<std::string_view> names;
+    for (const WeftAttributeSpec* spec : std::span(kernel.attributes, kernel.attribute_count)) {
+      if (spec->name != nullptr) names.emplace_back(spec->name);
+    }
+    auto name = names.begin();
+    std::vector<NamedAttribute> named;
+    for (const RunnerAttribute& attribute : attributes) {
+      const bool takes_name = attribute.kind != WEFT_ATTRIBUTE_FUNCTION && name != names.end();
+      WEFT_ASSIGN_OR_RETURN(const AttributeId value, AddAttribute(attribute));
+      named.push_back({Intern(takes_name ? *name++ : ""), value});
+    }
+    std::ranges::stable_sort(named, {}, [this](const NamedAttribute& attribute) {
+      return std::string_view(program_.strings[attribute.name]);
+    });
+    return named;
+  }
+
+  Result<AttributeId> AddAttribute(const RunnerAttribute& attribute) {
+    AttributeDef def = {.kind = attribute.kind,
+                        .dtype = attribute.dtype,
+                        .bits = attribute.bits,
+                        .shape = attribute.shape};
+    if (attribute.kind == WEFT_ATTRIBUTE_FUNCTION) {
+      WEFT_ASSIGN_OR_RETURN(def.bits, AddNativeFunction(attribute.bytes));
+    } else {
+      def.bytes = attribute.bytes;
+    }
+    for (const RunnerAttribute& element : attribute.elements) {
+      WEFT_ASSIGN_OR_RETURN(def.elements.emplace_back(), AddAttribute(element));
+    }
+    program_.attributes.push_back(std::move(def));
+    return program_.attributes.size() - 1;
+  }
+
+  Result<FunctionId> AddNativeFunction(std::string_view kernel_name) {
+    WEFT_ASSIGN_OR_RETURN(const WeftKernel* kernel, FindKernel(host_, kernel_name));
+    std::vector<FunctionDef>& functions = program_.functions;
+    const StringId name = Intern(kernel_name);
+    const FunctionId id =
+        std::ranges::find(functions, name, &FunctionDef::name) - functions.begin();
+    if (id < functions.size()) return id;
+    functions.push_back({.name = name,
+                         .kind = FunctionKind::kNative,
+                         .location = location_,
+                         .argument_count = static_cast<uint32_t>(FixedOperands(*kernel).size()),
+                         .value_types = Labels(FixedOperands(*kernel)),
+                         .result_types = Labels(FixedResults(*kernel))});
+    return id;
+  }
+
+  const HostContext& host_;
+  ProgramDef program_;
+  std::map<std::string_view, StringId> string_ids_;
+  const LocationDef location_;
+};
+
+}  // namespace
+
+Result<size_t> DeclaredResultCount(const HostContext& host, std::string_view kernel) {
+  WEFT_ASSIGN_OR_RETURN(const WeftKernel* found, FindKernel(host, kernel));
+  return FixedResults(*found).size();
+}
+
+Result<Function> LoadOneOp(const HostContext& host, const OneOp& op, size_t result_count) {
+  if (result_count > kMaxResults) {
+    return Status(StatusCode::kInvalidArgument,
+                  "a run may have " + std::to_string(kMaxResults) + " results, but " +
+                      std::to_string(result_count) + " were asked for");
+  }
+  WEFT_ASSIGN_OR_RETURN(const ProgramDef def, Builder(host, op.location).Build(op, result_count));
+  WEFT_ASSIGN_OR_RETURN(std::string bytes, WriteProgram(def));
+  WEFT_ASSIGN_OR_RETURN(const Program program, Program::Load(host, std::move(bytes)));
+  return program.Find(kEntryName);
+}
+
+}  // namespace weft

@@ -1,0 +1,31 @@
+// Builds and loads the program that a KernelRunner runs.
+#ifndef WEFT_KERNEL_RUNNER_ONE_OP_PROGRAM_H_
+#define WEFT_KERNEL_RUNNER_ONE_OP_PROGRAM_H_
+
+#include <cstddef>
+#include <source_location>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weft/internal/runner_attribute.h"
+#include "weft/runtime.h"
+
+namespace weft {
+
+struct OneOp {
+  std::string kernel;
+  std::source_location location;
+  std::vector<AsyncValue> arguments;
+  std::vector<internal::RunnerAttribute> attributes;
+};
+
+// How many results the kernel declares, leaving out variadic ones.
+Result<size_t> DeclaredResultCount(const HostContext& host, std::string_view kernel);
+
+// A function that passes its arguments to `op` and returns its results.
+Result<Function> LoadOneOp(const HostContext& host, const OneOp& op, size_t result_count);
+
+}  // namespace weft
+
+#endif  // WEFT_KERNEL_RUNNER_ONE_OP_PROGRAM_H_
