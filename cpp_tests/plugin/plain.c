@@ -1,0 +1,2 @@
+// A library that is not a plugin, with one function.
+void ENTRY(void) {}
