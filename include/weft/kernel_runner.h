@@ -141,8 +141,9 @@ class WEFT_EXPORT KernelRunner {
   template <typename... Ts>
   std::tuple<Ts...> RunAndGetResults() {
     Run(sizeof...(Ts));
-    size_t index = 0;
-    return std::tuple<Ts...>{GetResultAt<Ts>(index++)...};
+    return [this]<size_t... I>(std::index_sequence<I...>) {
+      return std::tuple<Ts...>{GetResultAt<Ts>(I)...};
+    }(std::index_sequence_for<Ts...>());
   }
 
   // What the last run reported to the runner's own host.
