@@ -1,9 +1,11 @@
 // Kernels written as coroutines:
 //
 //   Task<int32_t> AddLater(int32_t a, int32_t b, ExecutionContext context) {
-//     const int32_t sum = co_await context.Async([=] { return a + b; });
-//     co_return sum;
+//     const AsyncValueRef<int32_t> sum = context.Async([=] { return a + b; });
+//     co_return co_await sum;
 //   }
+//
+// Keep a lambda out of the co_await expression itself: GCC 12 destroys its captures twice there.
 #ifndef WEFT_COROUTINE_H_
 #define WEFT_COROUTINE_H_
 
