@@ -1,4 +1,5 @@
-// TFRT's two tools that work on MLIR: see docs/migrating-from-tfrt.md. Each returns the exit status.
+// TFRT's two tools that work on MLIR: see docs/migrating-from-tfrt.md. Each returns the exit
+// status.
 #ifndef WEFT_COMPILER_TOOL_MAINS_H_
 #define WEFT_COMPILER_TOOL_MAINS_H_
 

@@ -1,0 +1,274 @@
+#include "weft/compiler/piecewise.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "llvm/ADT/DenseSet.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/SourceMgr.h"
+#include "mlir/AsmParser/AsmParser.h"
+#include "mlir/AsmParser/AsmParserState.h"
+#include "weft/compiler/bytecode.h"
+#include "weft/compiler/emitter.h"
+#include "weft/compiler/lower_standard.h"
+#include "weft/compiler/parser.h"
+#include "weft/compiler/text_limits.h"
+#include "weft/compiler/tokenizer.h"
+
+namespace weft {
+namespace {
+
+using mlir::func::FuncOp;
+using Kind = Token::Kind;
+
+// The op that stands for a body, for the values that a piece takes, and for those that it leaves.
+constexpr llvm::StringLiteral kStandIn = "weft.elsewhere";
+constexpr llvm::StringLiteral kPieceName = "<piece of a function>";
+
+struct LongBody {
+  std::vector<std::string_view> argument_names;
+  // Together these are everything between the braces. All but the first start a line.
+  std::vector<std::string_view> pieces;
+};
+
+// Whether `token`, which `rest` follows, starts an op: `%a, %b:2 =` or `"name"(`.
+bool StartsOp(const Token& token, Tokenizer rest) {
+  Token next = rest.Next();
+  if (token.kind == Kind::kString) return next.text == "(";
+  if (token.kind != Kind::kValue) return false;
+  // A longer list of results is passed over, which keeps the search linear.
+  constexpr int kLookahead = 16;
+  for (int i = 0; i < kLookahead && (next.text == "," || next.text == ":"); ++i) {
+    rest.Next();
+    next = rest.Next();
+  }
+  return next.text == "=";
+}
+
+// Reads a body to its closing brace. `tokens` has just given the opening one.
+std::vector<std::string_view> CutBody(Tokenizer& tokens, const Token& brace, size_t piece_size) {
+  std::vector<std::string_view> pieces;
+  const char* begin = brace.text.data() + 1;
+  Token previous = brace;
+  Token token = tokens.Next();
+  if (!token.starts_line) piece_size = SIZE_MAX;  // A piece could not keep its columns.
+  for (; token.kind != Kind::kEnd && token.depth > brace.depth; token = tokens.Next()) {
+    const std::string_view before(begin, token.text.data());
+    if (token.starts_line && before.size() >= piece_size && token.depth == brace.depth + 1 &&
+        previous.text != "," && previous.text != "=" && StartsOp(token, tokens)) {
+      pieces.push_back(before.substr(0, before.rfind('\n') + 1));
+      begin += pieces.back().size();
+    }
+    previous = token;
+  }
+  pieces.emplace_back(begin, token.text.data());
+  return pieces;
+}
+
+std::vector<LongBody> FindLongBodies(std::string_view text, size_t piece_size) {
+  std::vector<LongBody> bodies;
+  std::optional<size_t> header_depth;  // Set between "func.func" and its body.
+  LongBody body;
+  Tokenizer tokens(text);
+  for (Token previous, token = tokens.Next(); token.kind != Kind::kEnd; token = tokens.Next()) {
+    if (token.text == "func.func") {
+      header_depth = token.depth;
+      body = {};
+    } else if (token.kind == Kind::kValue) {
+      body.argument_names.push_back(token.text);
+    } else if (token.text == "{" && token.depth == header_depth && previous.text != "attributes") {
+      header_depth.reset();
+      body.pieces = CutBody(tokens, token, piece_size);
+      if (body.pieces.size() > 1) bodies.push_back(std::exchange(body, {}));
+    }
+    previous = token;
+  }
+  return bodies;
+}
+
+// The text with a stand-in for each long body, and everything else at its own line and column.
+std::string WithoutBodies(std::string_view text, const std::vector<LongBody>& bodies) {
+  std::string skeleton;
+  const char* kept = text.data();
+  for (const LongBody& body : bodies) {
+    const std::string_view cut(body.pieces.front().data(),
+                               std::to_address(body.pieces.back().end()));
+    skeleton.append(kept, cut.data()).append("\"").append(kStandIn).append("\"() : () -> ()");
+    skeleton.append(std::ranges::count(cut, '\n'), '\n');
+    skeleton.append(cut.size() - cut.rfind('\n') - 1, ' ');
+    kept = cut.data() + cut.size();
+  }
+  return skeleton.append(kept, text.data() + text.size());
+}
+
+// Emits one function from its pieces. Each is parsed after a stand-in that defines the names which
+// it takes from earlier ones, and is moved into the function to be verified.
+class PieceEmitter {
+ public:
+  PieceEmitter(Emitter& emitter, FuncOp function, mlir::SymbolTableCollection& symbols)
+      : emitter_(emitter), function_(function), symbols_(symbols), body_(emitter.Begin(function)) {}
+
+  // `line` is where the body starts in `file`.
+  bool Emit(const LongBody& text, mlir::StringAttr file, uint32_t line) && {
+    if (text.argument_names.size() != function_.getNumArguments()) return false;
+    for (const auto [name, argument] : llvm::zip(text.argument_names, function_.getArguments())) {
+      names_[name] = {argument.getArgNumber(), 1};
+      known_.push_back({argument.getType(), argument.getArgNumber()});
+    }
+    for (const std::string_view& piece : text.pieces) {
+      // A piece starts on the second line of what is parsed.
+      emitter_.Relocate(mlir::StringAttr::get(file.getContext(), kPieceName), file, line - 2);
+      if (body_.has_returned || !EmitPiece(piece, &piece == &text.pieces.back())) return false;
+      line += std::ranges::count(piece, '\n');
+    }
+    if (!body_.has_returned) return false;
+    emitter_.End(std::move(body_));
+    return true;
+  }
+
+ private:
+  struct Known {
+    mlir::Type type;
+    ValueId id;
+  };
+
+  // Makes `piece` a function that can be parsed alone. `taken` gets the stand-in's results.
+  std::string Wrap(std::string_view piece, std::vector<ValueId>& taken) const {
+    std::string text = "func.func @piece() { ";
+    std::string types;
+    llvm::raw_string_ostream type_stream(types);
+    llvm::DenseSet<llvm::StringRef> seen;
+    Tokenizer tokens(piece);
+    for (Token token = tokens.Next(); token.kind != Kind::kEnd; token = tokens.Next()) {
+      if (token.kind != Kind::kValue) continue;
+      const Range group = names_.lookup(token.text);
+      if (group.size == 0 || !seen.insert(token.text).second) continue;
+      text.append(taken.empty() ? "" : ",").append(token.text);
+      text.append(":").append(std::to_string(group.size));
+      for (const Known& value : group.In(known_)) {
+        type_stream << (taken.empty() ? "" : ",") << value.type;
+        taken.push_back(value.id);
+      }
+    }
+    text.append(taken.empty() ? "\"" : " = \"").append(kStandIn).append("\"() : () -> (");
+    return text.append(types).append(")\n").append(piece).append("\n}");
+  }
+
+  // Puts the ops of `piece` in the function, behind the stand-in, and notes the names of their
+  // results. The ids of those are not known until they are emitted.
+  bool Parse(std::string_view piece, std::vector<ValueId>& taken,
+             std::vector<mlir::Value>& defined) {
+    const std::string text = Wrap(piece, taken);
+    const char* copy = text.data() + text.find('\n') + 1;
+    llvm::SourceMgr sources;
+    sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(text, kPieceName), {});
+    mlir::Block parsed;
+    mlir::AsmParserState state;
+    const mlir::ParserConfig config(function_.getContext(), /*verifyAfterParse=*/false);
+    if (failed(mlir::parseAsmSourceFile(sources, &parsed, config, &state))) return false;
+    mlir::Region& region = parsed.front().getRegion(0);
+    if (!llvm::hasSingleElement(parsed) || !region.hasOneBlock()) return false;
+
+    for (mlir::Operation& op : llvm::drop_begin(region.front())) {
+      uint32_t end = op.getNumResults();
+      for (const auto& group : llvm::reverse(state.getOpDef(&op)->resultGroups)) {
+        const size_t offset = group.definition.loc.Start.getPointer() - copy;
+        names_[Tokenizer(piece.substr(offset)).Next().text] = {
+            static_cast<uint32_t>(known_.size() + group.startIndex), end - group.startIndex};
+        end = group.startIndex;
+      }
+      for (const mlir::Value result : op.getResults()) {
+        known_.push_back({result.getType(), kNoId});
+        defined.push_back(result);
+      }
+    }
+    mlir::Block& block = function_.front();
+    block.clear();
+    block.getOperations().splice(block.end(), region.front().getOperations());
+    return true;
+  }
+
+  bool VerifyAndLower() {
+    const auto verify_calls = [&](mlir::SymbolUserOpInterface user) {
+      return mlir::WalkResult(user.verifySymbolUses(symbols_));
+    };
+    return succeeded(Verify(function_)) && !function_.walk(verify_calls).wasInterrupted() &&
+           succeeded(LowerStandardOps(function_.getBody()));
+  }
+
+  bool EmitPiece(std::string_view piece, bool is_last) {
+    std::vector<ValueId> taken;
+    std::vector<mlir::Value> defined;
+    if (!Parse(piece, taken, defined)) return false;
+    mlir::Block& block = function_.front();
+    // Its operands follow the values through lowering.
+    mlir::Operation* left = nullptr;
+    if (!is_last) {
+      left =
+          mlir::Operation::create(mlir::OperationState(function_.getLoc(), kStandIn, defined, {}));
+      block.push_back(left);
+    }
+    if (!VerifyAndLower()) return false;
+
+    body_.ids.clear();
+    for (const auto [value, id] : llvm::zip(block.front().getResults(), taken)) {
+      body_.ids[value] = id;
+    }
+    for (mlir::Operation& op : llvm::drop_begin(block)) {
+      if (&op != left) emitter_.Append(body_, op);
+    }
+    if (is_last) return true;
+    for (auto [value, known] :
+         llvm::zip(left->getOperands(), std::span(known_).last(defined.size()))) {
+      known.id = body_.ids.lookup(value);
+    }
+    return !emitter_.has_errors();
+  }
+
+  Emitter& emitter_;
+  FuncOp function_;
+  mlir::SymbolTableCollection& symbols_;
+  Emitter::Body body_;
+  std::vector<Known> known_;                      // Each value that the text has defined so far.
+  llvm::DenseMap<llvm::StringRef, Range> names_;  // Into `known_`.
+};
+
+bool HasStandIn(FuncOp function) {
+  return !function.isExternal() && function.front().front().getName().getStringRef() == kStandIn;
+}
+
+}  // namespace
+
+std::optional<ProgramDef> EmitPiecewise(std::string_view name, std::string_view text,
+                                        mlir::MLIRContext& context, size_t piece_size) {
+  if (text.size() < piece_size || IsBytecode(text) || FindPassedLimit(text)) return std::nullopt;
+  const std::vector<LongBody> bodies = FindLongBodies(text, piece_size);
+  if (bodies.empty()) return std::nullopt;
+
+  const mlir::ScopedDiagnosticHandler silence(&context, [](mlir::Diagnostic&) {});
+  const mlir::OwningOpRef<mlir::ModuleOp> module =
+      ParseModule(name, WithoutBodies(text, bodies), context);
+  if (!module) return std::nullopt;
+  const auto functions = module.get().getOps<FuncOp>();
+  if (llvm::count_if(functions, HasStandIn) != std::ssize(bodies)) return std::nullopt;
+
+  Emitter emitter(*module);
+  mlir::SymbolTableCollection symbols;
+  auto body = bodies.begin();
+  for (FuncOp function : functions) {
+    if (!HasStandIn(function)) {
+      emitter.Emit(function);
+      continue;
+    }
+    const auto start = llvm::dyn_cast<mlir::FileLineColLoc>(function.front().front().getLoc());
+    if (!start || !PieceEmitter(emitter, function, symbols)
+                       .Emit(*body++, start.getFilename(), start.getLine())) {
+      return std::nullopt;
+    }
+  }
+  return std::move(emitter).Finish();
+}
+
+}  // namespace weft

@@ -1,0 +1,22 @@
+// The whole way from MLIR to .weft bytes and back, for callers that handle MLIR's diagnostics.
+#ifndef WEFT_COMPILER_TRANSLATION_H_
+#define WEFT_COMPILER_TRANSLATION_H_
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "mlir/IR/MLIRContext.h"
+#include "mlir/IR/OperationSupport.h"
+
+namespace weft {
+
+// Each gives nothing after an error. `contents` have no byte order mark.
+std::optional<std::string> MlirToWeft(std::string_view name, std::string_view contents,
+                                      mlir::MLIRContext& context);
+std::optional<std::string> WeftToMlir(std::string_view name, std::string_view contents,
+                                      mlir::MLIRContext& context, mlir::OpPrintingFlags flags);
+
+}  // namespace weft
+
+#endif  // WEFT_COMPILER_TRANSLATION_H_
