@@ -41,9 +41,10 @@ using Buffer = std::unique_ptr<std::byte, BufferDeleter>;
 namespace internal {
 
 // Request data is a resource with a name that no user would choose.
+inline constexpr char kRequestDataPrefix = '\x01';
 template <typename T>
 std::string RequestDataName() {
-  return "\x01" + std::string(TypeName<T>());
+  return kRequestDataPrefix + std::string(TypeName<T>());
 }
 
 // What `Async(f)` gives for each thing that f may return.

@@ -1,0 +1,109 @@
+#include "weft/host_context/host.h"
+
+#include <cstdio>
+#include <new>
+#include <string>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "weft/host_context/run.h"
+#include "weft/host_context/value.h"
+
+namespace weft {
+namespace {
+
+constexpr int kMaxThreads = 4096;
+
+const HostOptions& Checked(const HostOptions& options) {
+  const auto check = [](const char* name, int count, int least) {
+    if (count >= least && count <= kMaxThreads) return;
+    throw StatusError({StatusCode::kInvalidArgument,
+                       absl::StrCat(name, " must be from ", least, " to ", kMaxThreads, ", but is ", count)});
+  };
+  check("threads", options.threads, 0);
+  check("blocking_threads", options.blocking_threads, 1);
+  return options;
+}
+
+Allocator& DefaultAllocator() {
+  static const auto* const allocator = new std::shared_ptr<Allocator>(MakeMallocAllocator());
+  return **allocator;
+}
+
+// What a buffer from an embedder's allocator holds to keep that alive.
+using AllocatorLease = std::shared_ptr<Allocator>;
+
+}  // namespace
+
+Host::Host(HostOptions options)
+    : scheduler_(std::make_shared<Scheduler>(Checked(options))),
+      allocator_(std::move(options.allocator)),
+      on_diagnostic_(std::move(options.on_diagnostic)) {}
+
+Status Host::ClosedError() const {
+  return {StatusCode::kFailedPrecondition,
+          closed_ ? "the program's host context has been destroyed"
+                  : "the host context started threads before fork(); make a new one in this process"};
+}
+
+void Host::Report(const Status& error) const {
+  if (closed_.load()) return;
+  if (on_diagnostic_) return on_diagnostic_(error);
+  std::fprintf(stderr, "weft: %s\n", error.ToString().c_str());
+}
+
+void* Host::Allocate(size_t size, size_t alignment, void** allocator) const noexcept {
+  *allocator = nullptr;
+  if (allocator_ == nullptr) return DefaultAllocator().Allocate(size, alignment);
+  std::unique_ptr<AllocatorLease> lease(new (std::nothrow) AllocatorLease(allocator_));
+  void* memory = lease != nullptr ? allocator_->Allocate(size, alignment) : nullptr;
+  if (memory != nullptr) *allocator = lease.release();
+  return memory;
+}
+
+void Host::Deallocate(void* allocator, void* memory, size_t size, size_t alignment) noexcept {
+  const std::unique_ptr<AllocatorLease> lease(static_cast<AllocatorLease*>(allocator));
+  (lease != nullptr ? **lease : DefaultAllocator()).Deallocate(memory, size, alignment);
+}
+
+void Host::Adopt(Run& run) {
+  const std::lock_guard lock(mutex_);
+  run.host_link.InsertInto(first_run_, run, &Run::host_link);
+}
+
+void Host::Forget(Run& run) {
+  const std::lock_guard lock(mutex_);
+  run.host_link.Remove(&Run::host_link);
+  if (first_run_ != nullptr) return;
+  for (WeftValue* signal : idle_signals_) MarkReady(signal);
+  idle_signals_.clear();
+}
+
+bool Host::Quiesce(Deadline deadline) {
+  if (scheduler_->LostThreadsInFork()) return false;
+  // Not on the heap, so that no async value of ours is alive when this returns.
+  WeftValue idle{};
+  std::unique_lock lock(mutex_);
+  if (first_run_ == nullptr) return true;
+  idle_signals_.push_back(&idle);
+  lock.unlock();
+  const bool finished = Scheduler::Scope(*scheduler_, ThreadState::Get()).Await(&idle, deadline);
+  lock.lock();
+  if (std::erase(idle_signals_, &idle) != 0) MarkReady(&idle);
+  return finished;
+}
+
+void Host::Close() {
+  closed_.store(true);
+  {
+    const std::lock_guard lock(mutex_);
+    for (Run* run = first_run_; run != nullptr; run = run->host_link.next) run->Cancel(CancelledError());
+  }
+  scheduler_->Stop();
+  std::unique_lock lock(mutex_);
+  const bool idle = first_run_ == nullptr;
+  lock.unlock();
+  if (idle) resources_.Clear();
+}
+
+}  // namespace weft

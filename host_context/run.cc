@@ -1,0 +1,135 @@
+#include "weft/host_context/run.h"
+
+#include <chrono>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "weft/host_context/request.h"
+#include "weft/host_context/value.h"
+
+namespace weft {
+
+Status CancelledError() { return Status(StatusCode::kCancelled, "Cancelled").At({}); }
+Status DeadlineError() { return Status(StatusCode::kDeadlineExceeded, "Deadline exceeded").At({}); }
+
+void RunLink::InsertInto(Run*& head, Run& run, RunLink Run::* member) {
+  next = std::exchange(head, &run);
+  previous = &head;
+  if (next != nullptr) (next->*member).previous = &next;
+}
+
+void RunLink::Remove(RunLink Run::* member) {
+  *previous = next;
+  if (next != nullptr) (next->*member).previous = previous;
+}
+
+namespace {
+
+// Stands between a result and the caller. Whichever comes first, the result or the request's
+// cancellation, takes the promise.
+struct Guard {
+  WeftTask task{};
+  Run* run = nullptr;
+  WeftValue* result = nullptr;
+  std::atomic<WeftValue*> promise = nullptr;
+
+  static void Deliver(WeftTask* task) {
+    Guard& self = *reinterpret_cast<Guard*>(task);
+    WeftValue* promise = self.promise.exchange(nullptr);
+    promise != nullptr ? ForwardValue(promise, self.result) : internal::Release(self.result);
+    self.run->Release(1);
+  }
+};
+
+}  // namespace
+}  // namespace weft
+
+// What most runs do without.
+struct WeftRun::Extras {
+  weft::ResourceMap resources;
+  std::shared_ptr<weft::Request> request;
+  std::optional<weft::Timer::Alarm> alarm;
+  std::vector<weft::Guard> guards;
+};
+
+WeftRun::Extras& WeftRun::extras() {
+  Extras* existing = extras_.load();
+  if (existing != nullptr) return *existing;
+  auto made = std::make_unique<Extras>();
+  return extras_.compare_exchange_strong(existing, made.get()) ? *made.release() : *existing;
+}
+
+weft::ResourceMap& WeftRun::own_resources() { return extras().resources; }
+
+weft::ResourceMap& WeftRun::resources(WeftScope scope) {
+  if (scope == WEFT_SCOPE_HOST) return host_->resources();
+  if (scope == WEFT_SCOPE_PROGRAM) return owner_->resources;
+  return extras().request != nullptr ? extras().request->resources() : own_resources();
+}
+
+void WeftRun::Join(const std::shared_ptr<weft::Request>& request, std::span<weft::AsyncValue> results) {
+  Extras& state = extras();
+  state.guards = std::vector<weft::Guard>(results.size());
+  for (size_t i = 0; i < results.size(); ++i) {
+    WeftValue* promise = weft::internal::NewValue(nullptr);
+    weft::Guard& guard = state.guards[i];
+    guard.task.run = &weft::Guard::Deliver;
+    guard.run = this;
+    guard.promise = promise;
+    guard.result = std::exchange(results[i], weft::AsyncValue::Share(promise)).Release();
+    Retain(1);
+    weft::OnReady(guard.result, &guard.task);
+  }
+
+  state.request = request;
+  const weft::Deadline deadline = request->Attach(*this);
+  if (deadline == weft::Deadline::max()) return;
+  if (deadline <= std::chrono::steady_clock::now()) return Abandon(weft::DeadlineError());
+  state.alarm = scheduler_->SetAlarm(deadline, [request] { request->Cancel(weft::DeadlineError()); });
+}
+
+bool WeftRun::TryRetain() {
+  uint64_t bytes = pending_bytes_.load();
+  while (bytes != 0 && !pending_bytes_.compare_exchange_weak(bytes, bytes + 1)) {
+  }
+  return bytes != 0;
+}
+
+bool WeftRun::Cancel(weft::Status reason) {
+  WeftError* none = nullptr;
+  const bool first = cancellation_.compare_exchange_strong(none, reason.get());
+  if (first) reason.Release();
+  __atomic_fetch_or(&stop, kCancelled, __ATOMIC_SEQ_CST);
+  return first;
+}
+
+void WeftRun::Abandon(const weft::Status& reason) {
+  Cancel(reason);
+  for (weft::Guard& guard : extras_.load()->guards) {
+    if (WeftValue* promise = guard.promise.exchange(nullptr)) weft::FailValue(promise, weft::Status(reason).Release());
+  }
+}
+
+void WeftRun::LeaveSlowly() {
+  uint64_t only_caller = 1;
+  if (pending_bytes_.compare_exchange_strong(only_caller, 0)) return End();
+  kept_owner_ = owner_->shared_from_this();
+  host_->Adopt(*this);
+  Release(1);
+}
+
+// Whoever learns that the run has finished must find its values gone, so that is said last.
+void WeftRun::End() {
+  const std::shared_ptr<weft::Host> host = kept_owner_ != nullptr ? owner_->host : nullptr;
+  std::shared_ptr<weft::Request> request;
+  if (const std::unique_ptr<Extras> state{extras_.load()}) {
+    if (state->alarm) scheduler_->CancelAlarm(*state->alarm);
+    request = std::move(state->request);
+  }
+  kept_owner_ = nullptr;
+  if (request != nullptr) std::exchange(request, nullptr)->Detach(*this);
+  if (host != nullptr) host->Forget(*this);
+  (void)weft::Status::Adopt(cancellation());
+  weft::ThreadState::Get().blocks.Free(this, weft::BlockCache::ClassOf(sizeof(WeftRun)));
+}

@@ -1,0 +1,366 @@
+#include "weft/host_context/scheduler.h"
+
+#include <algorithm>
+#include <exception>
+#include <new>
+#include <thread>
+#include <utility>
+
+#include "weft/host_context/tbb_pool.h"
+#include "weft/host_context/ticks.h"
+#include "weft/host_context/value.h"
+#include "weft/host_context/worker_pool.h"
+
+namespace weft {
+namespace {
+
+using std::chrono::microseconds;
+using std::chrono::steady_clock;
+
+// An idle thread polls this long before it sleeps, since waking it again costs 20 to 100 us.
+constexpr Ticks kSpin = 100 * kTicksPerMicrosecond;
+// One local task in this many is timed; reading the clock twice costs as much as a small task.
+constexpr uint32_t kTimingPeriod = 16;
+// After this many tasks, a thread takes its oldest and looks at the shared queue, so none starves.
+constexpr uint32_t kFairnessPeriod = 1024;
+// A thief stops after this many steals in a row that cost their victim more than they saved.
+constexpr int kMaxCheapSteals = 8;
+constexpr Ticks kCheapSteal = kTicksPerMicrosecond;
+
+// A task stuck behind a long kernel is found within two looks. Each look costs some core about
+// 5 us, so they are rarer when no thread is free to help anyway.
+constexpr microseconds kFirstLook{250};
+constexpr microseconds kLookPeriod{1000};
+constexpr microseconds kSaturatedLookPeriod{4000};
+constexpr int kQuietLooksBeforeRest = 8;
+
+void Relax() {
+  for (int i = 0; i < 4; ++i) __builtin_ia32_pause();
+}
+
+// Wakes `worker` when `value` is ready. False if there is no memory to arrange that.
+bool WakeOnReady(WeftValue* value, Worker& worker) {
+  struct Waker {
+    WeftTask task;
+    Worker* worker;
+  };
+  void* block = ThreadState::Get().blocks.Allocate(sizeof(Waker));
+  if (block == nullptr) return false;
+  const auto wake = [](WeftTask* task) {
+    Worker* sleeper = reinterpret_cast<Waker*>(task)->worker;
+    ThreadState::Get().blocks.Free(task, BlockCache::ClassOf(sizeof(Waker)));
+    sleeper->Wake();
+  };
+  WeftTask* task = &(new (block) Waker{{wake, nullptr}, &worker})->task;
+  if (!TryWait(value, task)) wake(task);
+  return true;
+}
+
+int ResolveThreads(const HostOptions& options) {
+  if (options.single_threaded_queue) return 1;
+  return options.threads != 0 ? options.threads : AvailableCpus();
+}
+
+}  // namespace
+
+Scheduler::Scheduler(const HostOptions& options)
+    : threads_(ResolveThreads(options)),
+      single_queue_(options.single_threaded_queue),
+      watching_(threads_ == 1),
+      pool_(options.thread_pool),
+      blocking_pool_(options.blocking_threads) {}
+
+bool Scheduler::Await(Worker& worker, WeftValue* value, Deadline deadline) {
+  const bool alone = threads_ == 1;
+  const void* client = worker.client.load(std::memory_order_relaxed);
+  bool will_be_woken = false;
+  Ticks idle_since = 0;
+  for (;;) {
+    // Alone, it leaves no ready work behind.
+    if (internal::IsReady(value) && (!alone || worker.tasks.empty())) return true;
+    if (deadline != Deadline::max() && steady_clock::now() >= deadline) return internal::IsReady(value);
+    // Unless it must, a caller runs no other request's work, which could keep it from returning.
+    if (RunLocalTask(worker) || (alone ? RunSharedTask(worker) : RunStolenTask(worker, client))) {
+      idle_since = 0;
+    } else if (idle_since == 0) {
+      idle_since = Now();
+    } else if (!alone && Now() - idle_since < kSpin) {
+      Relax();
+    } else {
+      will_be_woken = will_be_woken || WakeOnReady(value, worker);
+      worker.Sleep(will_be_woken ? deadline : steady_clock::now() + kLookPeriod);
+    }
+  }
+}
+
+bool Scheduler::RunLocalTask(Worker& worker) {
+  WeftTask* task = nullptr;
+  if (++worker.tasks_run % kFairnessPeriod == 0 && !single_queue_) [[unlikely]] {
+    task = worker.tasks.Steal([] { return true; });
+    if (threads_ == 1 && task != nullptr) RunSharedTask(worker);
+  }
+  if (task == nullptr) task = worker.tasks.Pop();
+  if (task == nullptr) return false;
+
+  const bool worth_timing = worker.last_task_was_slow || worker.tasks_run % kTimingPeriod == 0;
+  if (!worth_timing || threads_ == 1 || !worker.tasks.CanSteal()) [[likely]] {
+    task->run(task);
+    return true;
+  }
+  if (worker.last_task_was_slow) ShareLocalWork();
+  const Ticks start = Now();
+  task->run(task);
+  worker.last_task_was_slow = Now() - start >= kWorthSharing;
+  return true;
+}
+
+bool Scheduler::RunSharedTask(Worker& worker) {
+  if (!has_shared_tasks_.load()) return false;
+  std::unique_lock lock(mutex_);
+  WeftTask* task = shared_tasks_.Pop();
+  if (task == nullptr) return false;
+  const bool more = !shared_tasks_.empty();
+  if (!more) has_shared_tasks_.store(false);
+  lock.unlock();
+  if (more && threads_ > 1) RequestHelper();
+  worker.client.store(nullptr, std::memory_order_relaxed);
+  task->run(task);
+  return true;
+}
+
+// With a `client`, steals only from threads that are working for it.
+bool Scheduler::RunStolenTask(Worker& worker, const void* client) {
+  if (worker.wants_help.load(std::memory_order_relaxed)) worker.wants_help.store(false);
+  for (Worker* victim = Worker::First(); victim != nullptr; victim = victim->next) {
+    if (!victim->wants_help.load(std::memory_order_relaxed)) continue;
+    const void* victims_client = nullptr;
+    WeftTask* task = victim->tasks.Steal([&] {
+      victims_client = victim->client.load(std::memory_order_relaxed);
+      return victim->scheduler.load() == this && (client == nullptr || client == victims_client);
+    });
+    if (task == nullptr) continue;
+
+    worker.client.store(victims_client, std::memory_order_relaxed);
+    if (victim->tasks.CanSteal()) RequestHelper();
+    const Ticks start = Now();
+    task->run(task);
+    const bool cheap = Now() - start < kCheapSteal && worker.tasks.empty();
+    worker.cheap_steals = cheap ? worker.cheap_steals + 1 : 0;
+    if (worker.cheap_steals >= kMaxCheapSteals) {
+      worker.cheap_steals = 0;
+      victim->wants_help.store(false);
+    }
+    return true;
+  }
+  return false;
+}
+
+void Scheduler::RunUntilEmpty(Worker& worker) {
+  while (RunLocalTask(worker) || RunSharedTask(worker)) {
+  }
+}
+
+void Scheduler::Help() {
+  std::unique_lock lock(mutex_);
+  if (stopped_) return;
+  ++running_helpers_;
+  const Scope scope(*this, ThreadState::Get());
+  --starting_helpers_;
+  Worker& worker = scope.worker();
+  do {
+    lock.unlock();
+    for (Ticks idle_since = 0; idle_since == 0 || Now() - idle_since < kSpin;) {
+      const bool shared_first = worker.tasks_run % kFairnessPeriod == 0;
+      if ((shared_first && RunSharedTask(worker)) | RunLocalTask(worker) || RunSharedTask(worker) ||
+          RunStolenTask(worker, nullptr)) {
+        idle_since = 0;
+      } else if (threads_ == 1) {
+        break;
+      } else {
+        if (idle_since == 0) idle_since = Now();
+        Relax();
+      }
+    }
+    lock.lock();
+  } while (!shared_tasks_.empty());
+  --running_helpers_;
+  helper_left_.notify_all();
+  lock.unlock();
+}
+
+void Scheduler::Inject(WeftTask* task) {
+  // Once the task is queued, its run may end and take the last other reference with it.
+  const std::shared_ptr<Scheduler> self = LocalWorker() == nullptr ? shared_from_this() : nullptr;
+  std::unique_lock lock(mutex_);
+  if (stopped_) {
+    lock.unlock();
+    const Scope scope(*this, ThreadState::Get());
+    scope.worker().tasks.Push(task);
+    if (self != nullptr) RunUntilEmpty(scope.worker());
+    return;
+  }
+  shared_tasks_.Push(task);
+  FindRunner(std::move(lock));
+}
+
+void Scheduler::EnqueueBlocking(WeftTask* task) {
+  if (!single_queue_) {
+    NoteThreadStart();
+    if (blocking_pool_.TryEnqueue(task)) return;
+  }
+  Inject(task);
+}
+
+void Scheduler::HandOver(Worker& worker) {
+  worker.wants_help.store(false);
+  // What is ready on the single-threaded queue runs before the thread goes back to its caller.
+  while (single_queue_ && RunLocalTask(worker)) {
+  }
+  if (worker.tasks.empty()) return;
+  std::unique_lock lock(mutex_);
+  if (stopped_) {
+    lock.unlock();
+    return RunUntilEmpty(worker);
+  }
+  while (WeftTask* task = worker.tasks.Pop()) shared_tasks_.Push(task);
+  FindRunner(std::move(lock));
+}
+
+bool Scheduler::StartServing(Worker& worker) {
+  const std::lock_guard lock(mutex_);
+  try {
+    servers_.push_back(&worker);
+    return true;
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+}
+
+void Scheduler::StopServing(Worker& worker) {
+  std::unique_lock lock(mutex_);
+  servers_.erase(std::ranges::find(servers_, &worker));
+  FindRunner(std::move(lock));
+}
+
+// Makes sure that some thread will run the shared queue.
+void Scheduler::FindRunner(std::unique_lock<std::mutex> lock) {
+  if (shared_tasks_.empty()) return;
+  if (!has_shared_tasks_.load(std::memory_order_relaxed)) has_shared_tasks_.store(true);
+  if (!servers_.empty()) {
+    // A server that is awake looks at the queue again before it sleeps or leaves.
+    if (Worker* server = servers_.back(); server != LocalWorker()) server->Wake();
+  } else if (!single_queue_) {
+    if (running_helpers_ + starting_helpers_ == 0 || (threads_ > 1 && HasSpareThread())) {
+      return StartHelper(std::move(lock));
+    }
+    lock.unlock();
+    if (!watching_.load(std::memory_order_relaxed)) StartWatching();
+  }
+}
+
+bool Scheduler::HasSpareThread() const {
+  int spare = threads_ - starting_helpers_.load();
+  for (const Worker* worker = Worker::First(); worker != nullptr && spare > 0; worker = worker->next) {
+    if (worker->scheduler.load(std::memory_order_relaxed) == this && !worker->asleep.load()) --spare;
+  }
+  return spare > 0;
+}
+
+void Scheduler::ShareLocalWork() {
+  Worker* worker = LocalWorker();
+  if (worker == nullptr || threads_ == 1 || !worker->tasks.CanSteal()) return;
+  if (!worker->wants_help.load(std::memory_order_relaxed)) worker->wants_help.store(true);
+  RequestHelper();
+}
+
+void Scheduler::RequestHelper() {
+  if (!HasSpareThread()) return;
+  std::unique_lock lock(mutex_);
+  if (HasSpareThread()) StartHelper(std::move(lock));
+}
+
+void Scheduler::StartHelper(std::unique_lock<std::mutex> lock) {
+  if (stopped_) return;
+  NoteThreadStart();
+  if (pool_ == nullptr) pool_ = MakeWorkerPool(threads_);
+  const std::shared_ptr<ThreadPool> pool = pool_;
+  auto self = std::make_unique<std::shared_ptr<Scheduler>>(shared_from_this());
+  ++starting_helpers_;
+  lock.unlock();
+  pool->Schedule(
+      [](void* argument) {
+        const std::unique_ptr<std::shared_ptr<Scheduler>> owned(static_cast<std::shared_ptr<Scheduler>*>(argument));
+        (*owned)->Help();
+      },
+      self.release());
+}
+
+void Scheduler::NoteThreadStart() {
+  if (thread_generation_.load(std::memory_order_relaxed) == 0) thread_generation_.store(ProcessGeneration());
+}
+
+bool Scheduler::LostThreadsInFork() const {
+  const uint32_t generation = thread_generation_.load(std::memory_order_relaxed);
+  return generation != 0 && generation != ProcessGeneration();
+}
+
+Timer::Alarm Scheduler::SetAlarm(Deadline time, std::function<void()> callback) {
+  NoteThreadStart();
+  return timer_.At(time, std::move(callback));
+}
+
+void Scheduler::StartWatching() {
+  if (!watching_.exchange(true)) WatchAfter(kFirstLook, 0);
+}
+
+void Scheduler::WatchAfter(microseconds delay, int quiet_looks) {
+  try {
+    SetAlarm(steady_clock::now() + delay, [this, quiet_looks] { Watch(quiet_looks); });
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // Without a timer every task still runs, if later than it might have.
+  }
+}
+
+void Scheduler::Watch(int quiet_looks) {
+  bool active = has_shared_tasks_.load();
+  bool stuck = active;
+  for (Worker* worker = Worker::First(); worker != nullptr; worker = worker->next) {
+    if (worker->scheduler.load() != this) continue;
+    const bool waiting = worker->tasks.CanSteal();
+    const int64_t position = (worker->tasks.oldest_position() * 2) + (waiting ? 1 : 0);
+    const bool unchanged = worker->watched_position.exchange(position) == position;
+    if (waiting && unchanged) {
+      worker->wants_help.store(true);
+      stuck = true;
+    }
+    active = active || waiting || !unchanged;
+  }
+  if (stuck) RequestHelper();
+
+  // One more look follows clearing the flag, for a push that read it just before.
+  if (quiet_looks == kQuietLooksBeforeRest) {
+    if (active) StartWatching();
+    return;
+  }
+  quiet_looks = active ? 0 : quiet_looks + 1;
+  if (quiet_looks == kQuietLooksBeforeRest) watching_.store(false);
+  WatchAfter(HasSpareThread() ? kLookPeriod : kSaturatedLookPeriod, quiet_looks);
+}
+
+void Scheduler::Stop() {
+  blocking_pool_.Stop();
+  timer_.Stop();
+  const Scope scope(*this, ThreadState::Get());
+  std::unique_lock lock(mutex_);
+  do {
+    lock.unlock();
+    RunUntilEmpty(scope.worker());
+    lock.lock();
+    helper_left_.wait(lock, [this] { return running_helpers_ == 0; });
+  } while (!shared_tasks_.empty());
+  stopped_ = true;
+  const std::shared_ptr<ThreadPool> pool = std::move(pool_);
+  lock.unlock();
+}
+
+}  // namespace weft

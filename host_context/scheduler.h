@@ -1,0 +1,156 @@
+#ifndef WEFT_HOST_CONTEXT_SCHEDULER_H_
+#define WEFT_HOST_CONTEXT_SCHEDULER_H_
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "weft/abi.h"
+#include "weft/host_context.h"
+#include "weft/host_context/blocking_pool.h"
+#include "weft/host_context/task_list.h"
+#include "weft/host_context/thread_state.h"
+#include "weft/host_context/timer.h"
+#include "weft/host_context/worker.h"
+
+namespace weft {
+
+// Decides which thread runs each task. A task stays with the thread that made it ready, because
+// moving it costs more than most kernels do. A helper from the pool is called in only when that
+// thread says that its work is slow, or when a periodic look finds the same task still waiting.
+// Tasks from other threads go through one shared queue.
+//
+// Thread safety: every method may be called from any thread. It must be owned by a shared_ptr.
+class Scheduler : public std::enable_shared_from_this<Scheduler> {
+ public:
+  // While one exists, tasks that the thread makes ready stay on the thread. They nest. When the
+  // outermost ends, tasks that are left move to the shared queue.
+  class Scope {
+   public:
+    Scope(Scheduler& scheduler, ThreadState& thread)
+        : scheduler_(scheduler), thread_(thread), outer_(thread.worker) {
+      if (outer_ != nullptr && outer_->scheduler.load(std::memory_order_relaxed) == &scheduler) return;
+      Worker*& worker = outer_ == nullptr ? thread.first_worker : outer_->inner;
+      if (worker == nullptr) [[unlikely]] worker = Worker::Create();
+      worker->scheduler.store(&scheduler, std::memory_order_release);
+      thread.worker = worker;
+    }
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope() {
+      Worker* worker = thread_.worker;
+      if (worker != outer_) {
+        if (!worker->tasks.empty() || worker->wants_help.load(std::memory_order_relaxed)) [[unlikely]] {
+          scheduler_.HandOver(*worker);
+        }
+        worker->scheduler.store(nullptr, std::memory_order_release);
+        thread_.worker = outer_;
+      }
+      if (serves_queue_) [[unlikely]] scheduler_.StopServing(*worker);
+    }
+
+    Worker& worker() const { return *thread_.worker; }
+
+    // Says that Await will follow. With one thread, that keeps the pool out of it from now on.
+    void WillAwait() {
+      if (scheduler_.threads_ == 1 && !serves_queue_) serves_queue_ = scheduler_.StartServing(worker());
+    }
+    // Runs tasks, or sleeps, until `value` is ready. False if `deadline` came first.
+    bool Await(WeftValue* value, Deadline deadline = Deadline::max()) {
+      WillAwait();
+      return scheduler_.Await(worker(), value, deadline);
+    }
+
+   private:
+    Scheduler& scheduler_;
+    ThreadState& thread_;
+    Worker* outer_;
+    bool serves_queue_ = false;
+  };
+
+  explicit Scheduler(const HostOptions& options);
+
+  int threads() const { return threads_; }
+
+  // For work that has just become ready. It runs next on this thread, if this is one of ours.
+  void Continue(WeftTask* task) {
+    Worker* worker = LocalWorker();
+    if (worker == nullptr) [[unlikely]] return Inject(task);
+    worker->tasks.Push(task);
+    if (!watching_.load(std::memory_order_relaxed)) [[unlikely]] StartWatching();
+  }
+  // For a kernel's task. The same, except that the single-threaded queue runs these in order.
+  void Enqueue(WeftTask* task) { single_queue_ ? Inject(task) : Continue(task); }
+  void EnqueueBlocking(WeftTask* task);
+
+  // Says that this thread's work is slow, so the tasks waiting behind it should go elsewhere.
+  void ShareLocalWork();
+
+  // Timer::At and Timer::Cancel.
+  Timer::Alarm SetAlarm(Deadline time, std::function<void()> callback);
+  void CancelAlarm(const Timer::Alarm& alarm) { timer_.Cancel(alarm); }
+
+  // Runs what is queued, and joins the threads. Later tasks run on the thread that queues them.
+  void Stop();
+
+  // Whether its threads were left behind in the parent of this process.
+  bool LostThreadsInFork() const;
+
+ private:
+  Worker* LocalWorker() const {
+    const ThreadState* thread = ThreadState::current;
+    Worker* worker = thread != nullptr ? thread->worker : nullptr;
+    return worker != nullptr && worker->scheduler.load(std::memory_order_relaxed) == this ? worker : nullptr;
+  }
+
+  // Running tasks.
+  bool Await(Worker& worker, WeftValue* value, Deadline deadline);
+  bool RunLocalTask(Worker& worker);
+  bool RunSharedTask(Worker& worker);
+  bool RunStolenTask(Worker& worker, const void* client);
+  void RunUntilEmpty(Worker& worker);
+  void Help();
+
+  // Moving them between threads.
+  void Inject(WeftTask* task);
+  void HandOver(Worker& worker);
+  bool StartServing(Worker& worker);
+  void StopServing(Worker& worker);
+  void FindRunner(std::unique_lock<std::mutex> lock);
+  bool HasSpareThread() const;
+  void RequestHelper();
+  void StartHelper(std::unique_lock<std::mutex> lock);
+  void NoteThreadStart();
+
+  // Finding tasks that are stuck behind long ones.
+  void StartWatching();
+  void WatchAfter(std::chrono::microseconds delay, int quiet_looks);
+  void Watch(int quiet_looks);
+
+  const int threads_;
+  const bool single_queue_;
+  std::atomic<bool> watching_;  // Always true with one thread, where there is nothing to watch for.
+  std::atomic<uint32_t> thread_generation_ = 0;
+
+  alignas(128) std::atomic<bool> has_shared_tasks_ = false;
+  std::atomic<int> starting_helpers_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable helper_left_;
+  TaskList shared_tasks_;
+  std::vector<Worker*> servers_;  // Waiting callers that run the shared queue in place of helpers.
+  std::shared_ptr<ThreadPool> pool_;
+  int running_helpers_ = 0;
+  bool stopped_ = false;
+
+  BlockingPool blocking_pool_;
+  Timer timer_;
+};
+
+}  // namespace weft
+
+#endif  // WEFT_HOST_CONTEXT_SCHEDULER_H_

@@ -1,0 +1,50 @@
+#include "weft/host_context/timer.h"
+
+namespace weft {
+
+Timer::Alarm Timer::At(Time time, std::function<void()> callback) {
+  const std::lock_guard lock(mutex_);
+  const Alarm alarm(time, ++alarms_set_);
+  if (stopped_) return alarm;
+  if (!thread_.joinable()) thread_ = std::thread([this] { Work(); });
+  alarms_.emplace(alarm, std::move(callback));
+  if (time < sleeping_until_) changed_.notify_one();
+  return alarm;
+}
+
+void Timer::Cancel(const Alarm& alarm) {
+  decltype(alarms_)::node_type removed;  // Destroyed outside the lock.
+  const std::lock_guard lock(mutex_);
+  removed = alarms_.extract(alarm);
+}
+
+void Timer::Stop() {
+  std::unique_lock lock(mutex_);
+  stopped_ = true;
+  std::thread thread = std::move(thread_);
+  const auto dropped = std::exchange(alarms_, {});
+  lock.unlock();
+  changed_.notify_one();
+  if (thread.joinable()) thread.join();
+}
+
+void Timer::Work() {
+  std::unique_lock lock(mutex_);
+  while (!stopped_) {
+    const Time next = alarms_.empty() ? Time::max() : alarms_.begin()->first.first;
+    if (next > std::chrono::steady_clock::now()) {
+      sleeping_until_ = next;
+      changed_.wait_until(lock, next);
+      sleeping_until_ = Time::min();
+      continue;
+    }
+    {
+      const auto due = alarms_.extract(alarms_.begin());
+      lock.unlock();
+      due.mapped()();
+    }
+    lock.lock();
+  }
+}
+
+}  // namespace weft

@@ -1,0 +1,53 @@
+#ifndef WEFT_HOST_CONTEXT_WORKER_H_
+#define WEFT_HOST_CONTEXT_WORKER_H_
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+
+#include "weft/host_context/work_deque.h"
+
+namespace weft {
+
+class Scheduler;
+using Deadline = std::chrono::steady_clock::time_point;
+
+// A thread's place in a scheduler, whether the thread is a caller's or a pool's. Workers are never
+// freed, so any thread may look at or wake any of them.
+struct alignas(128) Worker {
+  // A new worker, added to the process's list.
+  static Worker* Create();
+  // The head of that list, which goes on through `next`.
+  static Worker* First();
+
+  // Sleeps until Wake() or `deadline`. A Wake() that came earlier counts.
+  void Sleep(Deadline deadline);
+  void Wake();
+
+  // Written often by the owner.
+  std::atomic<Scheduler*> scheduler = nullptr;  // Null between calls, when `tasks` is empty.
+  std::atomic<const void*> client = nullptr;    // The run that it last worked for.
+  Worker* inner = nullptr;                      // For a call from a kernel into another host.
+  uint32_t tasks_run = 0;
+  int cheap_steals = 0;
+  bool last_task_was_slow = false;
+  WorkDeque tasks;
+
+  // Polled by idle threads, so on a cache line that the owner seldom writes.
+  alignas(128) std::atomic<bool> wants_help = false;
+  std::atomic<bool> asleep = false;
+  Worker* next = nullptr;
+
+  std::atomic<int64_t> watched_position = -1;  // Of the oldest task, at the last look.
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable woken_;
+  bool wake_pending_ = false;
+};
+
+}  // namespace weft
+
+#endif  // WEFT_HOST_CONTEXT_WORKER_H_
