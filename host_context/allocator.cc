@@ -17,7 +17,9 @@ class MallocAllocator final : public Allocator {
     void* memory = nullptr;
     return posix_memalign(&memory, alignment, size) == 0 ? memory : nullptr;
   }
-  void Deallocate(void* memory, size_t /*size*/, size_t /*alignment*/) noexcept override { std::free(memory); }
+  void Deallocate(void* memory, size_t /*size*/, size_t /*alignment*/) noexcept override {
+    std::free(memory);
+  }
 };
 
 void AddAndRaisePeak(std::atomic<int64_t>& live, int64_t amount, std::atomic<int64_t>& peak) {
@@ -30,7 +32,8 @@ void AddAndRaisePeak(std::atomic<int64_t>& live, int64_t amount, std::atomic<int
 
 std::shared_ptr<Allocator> MakeMallocAllocator() { return std::make_shared<MallocAllocator>(); }
 
-LeakCheckAllocator::LeakCheckAllocator(std::shared_ptr<Allocator> source) : source_(std::move(source)) {}
+LeakCheckAllocator::LeakCheckAllocator(std::shared_ptr<Allocator> source)
+    : source_(std::move(source)) {}
 
 void* LeakCheckAllocator::Allocate(size_t size, size_t alignment) noexcept {
   void* memory = source_->Allocate(size, alignment);

@@ -17,8 +17,9 @@ constexpr int kMaxThreads = 4096;
 const HostOptions& Checked(const HostOptions& options) {
   const auto check = [](const char* name, int count, int least) {
     if (count >= least && count <= kMaxThreads) return;
-    throw StatusError({StatusCode::kInvalidArgument,
-                       absl::StrCat(name, " must be from ", least, " to ", kMaxThreads, ", but is ", count)});
+    throw StatusError(
+        {StatusCode::kInvalidArgument,
+         absl::StrCat(name, " must be from ", least, " to ", kMaxThreads, ", but is ", count)});
   };
   check("threads", options.threads, 0);
   check("blocking_threads", options.blocking_threads, 1);
@@ -42,8 +43,9 @@ Host::Host(HostOptions options)
 
 Status Host::ClosedError() const {
   return {StatusCode::kFailedPrecondition,
-          closed_ ? "the program's host context has been destroyed"
-                  : "the host context started threads before fork(); make a new one in this process"};
+          closed_
+              ? "the program's host context has been destroyed"
+              : "the host context started threads before fork(); make a new one in this process"};
 }
 
 void Host::Report(const Status& error) const {
@@ -97,7 +99,8 @@ void Host::Close() {
   closed_.store(true);
   {
     const std::lock_guard lock(mutex_);
-    for (Run* run = first_run_; run != nullptr; run = run->host_link.next) run->Cancel(CancelledError());
+    for (Run* run = first_run_; run != nullptr; run = run->host_link.next)
+      run->Cancel(CancelledError());
   }
   scheduler_->Stop();
   std::unique_lock lock(mutex_);

@@ -28,7 +28,8 @@ class Host {
 
   // Why no call may start, or success.
   Status CheckOpen() const {
-    if (closed_.load(std::memory_order_relaxed) || scheduler_->LostThreadsInFork()) [[unlikely]] return ClosedError();
+    if (closed_.load(std::memory_order_relaxed) || scheduler_->LostThreadsInFork()) [[unlikely]]
+      return ClosedError();
     return {};
   }
 

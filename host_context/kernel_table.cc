@@ -24,10 +24,11 @@ const char* FindFault(const WeftKernel& kernel) {
       if ((spec->flags & WEFT_VALUE_VARIADIC) != 0) return "only the last value may be variadic";
     }
   }
-  for (const WeftValueSpec* spec : ValueSpecs::Results(kernel).all()) {
+  for (const WeftValueSpec* spec : std::span(kernel.results, kernel.result_count)) {
     const bool async = (spec->flags & WEFT_VALUE_ASYNC) != 0;
     if (spec->type == nullptr && !async) return "a result of any type must be async";
-    if ((spec->flags & WEFT_VALUE_SUPPLIED) != 0 && (async || (spec->type->flags & WEFT_TYPE_UNBOXED) != 0)) {
+    if ((spec->flags & WEFT_VALUE_SUPPLIED) != 0 &&
+        (async || (spec->type->flags & WEFT_TYPE_UNBOXED) != 0)) {
       return "a supplied result cannot be async or a scalar";
     }
   }
@@ -37,14 +38,16 @@ const char* FindFault(const WeftKernel& kernel) {
     }
   }
   constexpr uint32_t kExclusive = WEFT_TRAIT_BLOCKING | WEFT_TRAIT_NON_STRICT;
-  if ((kernel.traits & kExclusive) == kExclusive) return "it cannot be both blocking and non-strict";
+  if ((kernel.traits & kExclusive) == kExclusive)
+    return "it cannot be both blocking and non-strict";
   return nullptr;
 }
 
 std::string DescribeValues(ValueSpecs specs) {
   std::string text;
   for (const WeftValueSpec* spec : specs.all()) {
-    absl::StrAppend(&text, text.empty() ? "" : ", ", (spec->flags & WEFT_VALUE_ASYNC) != 0 ? "async " : "",
+    absl::StrAppend(&text, text.empty() ? "" : ", ",
+                    (spec->flags & WEFT_VALUE_ASYNC) != 0 ? "async " : "",
                     spec->type != nullptr ? spec->type->name : "any",
                     (spec->flags & WEFT_VALUE_VARIADIC) != 0 ? "..." : "");
   }
@@ -85,8 +88,9 @@ Status WeftRegistry::CheckTypes(std::span<const WeftValueSpec* const> specs) {
     const WeftType* known = types_.try_emplace(type->name, type).first->second;
     if (!weft::SameType(known, type)) {
       return {StatusCode::kInvalidArgument,
-              absl::StrCat("its type '", type->name, "' has size ", type->size, " and alignment ", type->alignment,
-                           ", but another kernel's has ", known->size, " and ", known->alignment)};
+              absl::StrCat("its type '", type->name, "' has size ", type->size, " and alignment ",
+                           type->alignment, ", but another kernel's has ", known->size, " and ",
+                           known->alignment)};
     }
   }
   return {};
@@ -95,7 +99,8 @@ Status WeftRegistry::CheckTypes(std::span<const WeftValueSpec* const> specs) {
 Status WeftRegistry::Add(const WeftKernel& kernel) {
   const std::lock_guard lock(mutex_);
   WeftKernel* copy = Copy(kernel);
-  if (copy->name == nullptr || *copy->name == '\0') return {StatusCode::kInvalidArgument, "a kernel needs a name"};
+  if (copy->name == nullptr || *copy->name == '\0')
+    return {StatusCode::kInvalidArgument, "a kernel needs a name"};
   copy->operands = CopyAll(copy->operands, copy->operand_count);
   copy->results = CopyAll(copy->results, copy->result_count);
   copy->attributes = CopyAll(copy->attributes, copy->attribute_count);
@@ -104,9 +109,12 @@ Status WeftRegistry::Add(const WeftKernel& kernel) {
   Status status = fault != nullptr ? Status(StatusCode::kInvalidArgument, fault)
                                    : CheckTypes(ValueSpecs::Operands(*copy).all());
   if (status.ok()) status = CheckTypes(ValueSpecs::Results(*copy).all());
-  if (!status.ok()) return {status.code(), absl::StrCat("cannot add kernel '", copy->name, "': ", status.message())};
+  if (!status.ok())
+    return {status.code(),
+            absl::StrCat("cannot add kernel '", copy->name, "': ", status.message())};
   if (!kernels_.try_emplace(copy->name, copy).second) {
-    return {StatusCode::kAlreadyExists, absl::StrCat("a kernel named '", copy->name, "' is already registered")};
+    return {StatusCode::kAlreadyExists,
+            absl::StrCat("a kernel named '", copy->name, "' is already registered")};
   }
   return {};
 }
@@ -122,20 +130,23 @@ std::vector<const WeftKernel*> WeftRegistry::List() const {
   std::vector<const WeftKernel*> kernels;
   kernels.reserve(kernels_.size());
   for (const auto& [name, kernel] : kernels_) kernels.push_back(kernel);
-  std::ranges::sort(kernels, {}, [](const WeftKernel* kernel) { return std::string_view(kernel->name); });
+  std::ranges::sort(kernels, {},
+                    [](const WeftKernel* kernel) { return std::string_view(kernel->name); });
   return kernels;
 }
 
 std::string weft::DescribeSignature(const WeftKernel& kernel) {
   std::string operands = DescribeValues(ValueSpecs::Operands(kernel));
-  if ((kernel.traits & WEFT_TRAIT_ANY_OPERANDS) != 0) absl::StrAppend(&operands, operands.empty() ? "" : ", ", "any...");
+  if ((kernel.traits & WEFT_TRAIT_ANY_OPERANDS) != 0)
+    absl::StrAppend(&operands, operands.empty() ? "" : ", ", "any...");
   std::string attributes;
   for (const WeftAttributeSpec* spec : std::span(kernel.attributes, kernel.attribute_count)) {
     absl::StrAppend(&attributes, attributes.empty() ? "" : ", ");
     if (spec->name != nullptr) absl::StrAppend(&attributes, spec->name, ": ");
     const bool prepared = spec->kind == WEFT_ATTRIBUTE_PREPARED;
-    attributes += AnyAttribute::Describe(prepared ? WEFT_ATTRIBUTE_REMAINING : spec->kind, spec->dtype);
+    attributes +=
+        AnyAttribute::Describe(prepared ? WEFT_ATTRIBUTE_REMAINING : spec->kind, spec->dtype);
   }
-  return absl::StrCat("(", operands, ")", attributes.empty() ? "" : " {" + attributes + "}", " -> (",
-                      DescribeValues(ValueSpecs::Results(kernel)), ")");
+  return absl::StrCat("(", operands, ")", attributes.empty() ? "" : " {" + attributes + "}",
+                      " -> (", DescribeValues(ValueSpecs::Results(kernel)), ")");
 }

@@ -42,10 +42,16 @@ using KernelTable = WeftRegistry;
 // The specs of a kernel's operands or results, seen as one spec for each of an op's values.
 class ValueSpecs {
  public:
-  static ValueSpecs Operands(const WeftKernel& kernel) { return ValueSpecs({kernel.operands, kernel.operand_count}); }
-  static ValueSpecs Results(const WeftKernel& kernel) { return ValueSpecs({kernel.results, kernel.result_count}); }
+  static ValueSpecs Operands(const WeftKernel& kernel) {
+    return ValueSpecs({kernel.operands, kernel.operand_count});
+  }
+  static ValueSpecs Results(const WeftKernel& kernel) {
+    return ValueSpecs({kernel.results, kernel.result_count});
+  }
 
-  bool variadic() const { return !specs_.empty() && (specs_.back()->flags & WEFT_VALUE_VARIADIC) != 0; }
+  bool variadic() const {
+    return !specs_.empty() && (specs_.back()->flags & WEFT_VALUE_VARIADIC) != 0;
+  }
   size_t fixed_count() const { return specs_.size() - (variadic() ? 1 : 0); }
   // Null past the end.
   const WeftValueSpec* At(size_t index) const {

@@ -34,7 +34,9 @@ std::string SuggestNearest(std::string_view name, std::span<const std::string_vi
   if (candidates.empty()) return "";
   std::pair<size_t, std::string_view> best(SIZE_MAX, "");
   for (const std::string_view candidate : candidates) {
-    best = std::min(best, {EditDistance(name.substr(0, kComparedLength), candidate.substr(0, kComparedLength)), candidate});
+    best = std::min(
+        best, {EditDistance(name.substr(0, kComparedLength), candidate.substr(0, kComparedLength)),
+               candidate});
   }
   return "; did you mean '" + std::string(best.second) + "'?";
 }

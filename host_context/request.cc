@@ -72,11 +72,13 @@ void RequestContext::SetTimeout(std::chrono::nanoseconds timeout) const {
 AsyncValueRef<Chain> RequestContext::Finished() const { return request_->Finished(); }
 
 Status RequestContext::AddValue(std::string_view name, AsyncValue value) const {
-  request_->resources().Find(name, [](void* added) { return static_cast<AsyncValue*>(added)->Release(); }, &value);
+  request_->resources().Find(
+      name, [](void* added) { return static_cast<AsyncValue*>(added)->Release(); }, &value);
   if (!value) return {};
   const bool is_data = name.starts_with(internal::kRequestDataPrefix);
-  return {StatusCode::kAlreadyExists, is_data ? "the request already has data of type " + std::string(name.substr(1))
-                                              : "the request already has a resource named '" + std::string(name) + "'"};
+  return {StatusCode::kAlreadyExists,
+          is_data ? "the request already has data of type " + std::string(name.substr(1))
+                  : "the request already has a resource named '" + std::string(name) + "'"};
 }
 
 }  // namespace weft

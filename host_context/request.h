@@ -1,6 +1,7 @@
 #ifndef WEFT_HOST_CONTEXT_REQUEST_H_
 #define WEFT_HOST_CONTEXT_REQUEST_H_
 
+#include <memory>
 #include <mutex>
 #include <optional>
 
@@ -24,6 +25,8 @@ class Request {
   void Cancel(const Status& reason);
   void SetDeadline(Deadline deadline);
   AsyncValueRef<Chain> Finished();
+
+  std::shared_ptr<Tracer> tracer;  // Set before the first call, if at all.
 
  private:
   ResourceMap resources_;

@@ -37,7 +37,7 @@ struct Guard {
   static void Deliver(WeftTask* task) {
     Guard& self = *reinterpret_cast<Guard*>(task);
     WeftValue* promise = self.promise.exchange(nullptr);
-    promise != nullptr ? ForwardValue(promise, self.result) : internal::Release(self.result);
+    promise != nullptr ? ForwardValue(promise, self.result) : ReleaseValue(self.result);
     self.run->Release(1);
   }
 };
@@ -68,7 +68,8 @@ weft::ResourceMap& WeftRun::resources(WeftScope scope) {
   return extras().request != nullptr ? extras().request->resources() : own_resources();
 }
 
-void WeftRun::Join(const std::shared_ptr<weft::Request>& request, std::span<weft::AsyncValue> results) {
+void WeftRun::Join(const std::shared_ptr<weft::Request>& request,
+                   std::span<weft::AsyncValue> results) {
   Extras& state = extras();
   state.guards = std::vector<weft::Guard>(results.size());
   for (size_t i = 0; i < results.size(); ++i) {
@@ -86,7 +87,8 @@ void WeftRun::Join(const std::shared_ptr<weft::Request>& request, std::span<weft
   const weft::Deadline deadline = request->Attach(*this);
   if (deadline == weft::Deadline::max()) return;
   if (deadline <= std::chrono::steady_clock::now()) return Abandon(weft::DeadlineError());
-  state.alarm = scheduler_->SetAlarm(deadline, [request] { request->Cancel(weft::DeadlineError()); });
+  state.alarm =
+      scheduler_->SetAlarm(deadline, [request] { request->Cancel(weft::DeadlineError()); });
 }
 
 bool WeftRun::TryRetain() {
@@ -107,7 +109,8 @@ bool WeftRun::Cancel(weft::Status reason) {
 void WeftRun::Abandon(const weft::Status& reason) {
   Cancel(reason);
   for (weft::Guard& guard : extras_.load()->guards) {
-    if (WeftValue* promise = guard.promise.exchange(nullptr)) weft::FailValue(promise, weft::Status(reason).Release());
+    if (WeftValue* promise = guard.promise.exchange(nullptr))
+      weft::FailValue(promise, weft::Status(reason).Release());
   }
 }
 

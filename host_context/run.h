@@ -18,6 +18,7 @@
 namespace weft {
 
 class Request;
+class Tracer;
 using Run = WeftRun;
 
 // The most memory that one run may hold in waiting calls and queued tasks.
@@ -50,6 +51,7 @@ struct RunLink {
 struct WeftRun {
  public:
   static constexpr uint32_t kCancelled = 1;
+  static constexpr uint32_t kTraced = 2;
 
   // The caller's share, which it gives up with Leave(). Null if there is no memory.
   static WeftRun* Start(const weft::RunOwner& owner, weft::ThreadState& thread) {
@@ -58,7 +60,8 @@ struct WeftRun {
   }
   void Leave(weft::ThreadState& thread) {
     if (pending_bytes_.load(std::memory_order_acquire) == 1 &&
-        extras_.load(std::memory_order_relaxed) == nullptr && cancellation() == nullptr) [[likely]] {
+        extras_.load(std::memory_order_relaxed) == nullptr && cancellation() == nullptr)
+        [[likely]] {
       return thread.blocks.Free(this, weft::BlockCache::ClassOf(sizeof(WeftRun)));
     }
     LeaveSlowly();
@@ -70,12 +73,14 @@ struct WeftRun {
 
   // Returns false if the run is now past kMaxPendingBytes; the bytes are counted either way.
   bool Retain(uint64_t bytes) {
-    return pending_bytes_.fetch_add(bytes, std::memory_order_relaxed) + bytes <= weft::kMaxPendingBytes;
+    return pending_bytes_.fetch_add(bytes, std::memory_order_relaxed) + bytes <=
+           weft::kMaxPendingBytes;
   }
   // Retain(1), unless the run is ending.
   bool TryRetain();
   void Release(uint64_t bytes) {
-    if (pending_bytes_.fetch_sub(bytes, std::memory_order_acq_rel) == bytes) [[unlikely]] End();
+    if (pending_bytes_.fetch_sub(bytes, std::memory_order_acq_rel) == bytes) [[unlikely]]
+      End();
   }
 
   // Skips the ops that have not started. Returns false if it had been cancelled already.
@@ -95,6 +100,7 @@ struct WeftRun {
   uint32_t stop = 0;
   // Becomes ready when a call that began without results to wait on ends on another thread.
   WeftValue returned{};
+  weft::Tracer* tracer = nullptr;  // Owned by the request.
   weft::RunLink host_link;
   weft::RunLink request_link;
 

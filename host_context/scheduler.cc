@@ -78,7 +78,8 @@ bool Scheduler::Await(Worker& worker, WeftValue* value, Deadline deadline) {
   for (;;) {
     // Alone, it leaves no ready work behind.
     if (internal::IsReady(value) && (!alone || worker.tasks.empty())) return true;
-    if (deadline != Deadline::max() && steady_clock::now() >= deadline) return internal::IsReady(value);
+    if (deadline != Deadline::max() && steady_clock::now() >= deadline)
+      return internal::IsReady(value);
     // Unless it must, a caller runs no other request's work, which could keep it from returning.
     if (RunLocalTask(worker) || (alone ? RunSharedTask(worker) : RunStolenTask(worker, client))) {
       idle_since = 0;
@@ -260,8 +261,10 @@ void Scheduler::FindRunner(std::unique_lock<std::mutex> lock) {
 
 bool Scheduler::HasSpareThread() const {
   int spare = threads_ - starting_helpers_.load();
-  for (const Worker* worker = Worker::First(); worker != nullptr && spare > 0; worker = worker->next) {
-    if (worker->scheduler.load(std::memory_order_relaxed) == this && !worker->asleep.load()) --spare;
+  for (const Worker* worker = Worker::First(); worker != nullptr && spare > 0;
+       worker = worker->next) {
+    if (worker->scheduler.load(std::memory_order_relaxed) == this && !worker->asleep.load())
+      --spare;
   }
   return spare > 0;
 }
@@ -289,14 +292,16 @@ void Scheduler::StartHelper(std::unique_lock<std::mutex> lock) {
   lock.unlock();
   pool->Schedule(
       [](void* argument) {
-        const std::unique_ptr<std::shared_ptr<Scheduler>> owned(static_cast<std::shared_ptr<Scheduler>*>(argument));
+        const std::unique_ptr<std::shared_ptr<Scheduler>> owned(
+            static_cast<std::shared_ptr<Scheduler>*>(argument));
         (*owned)->Help();
       },
       self.release());
 }
 
 void Scheduler::NoteThreadStart() {
-  if (thread_generation_.load(std::memory_order_relaxed) == 0) thread_generation_.store(ProcessGeneration());
+  if (thread_generation_.load(std::memory_order_relaxed) == 0)
+    thread_generation_.store(ProcessGeneration());
 }
 
 bool Scheduler::LostThreadsInFork() const {

@@ -33,9 +33,11 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
    public:
     Scope(Scheduler& scheduler, ThreadState& thread)
         : scheduler_(scheduler), thread_(thread), outer_(thread.worker) {
-      if (outer_ != nullptr && outer_->scheduler.load(std::memory_order_relaxed) == &scheduler) return;
+      if (outer_ != nullptr && outer_->scheduler.load(std::memory_order_relaxed) == &scheduler)
+        return;
       Worker*& worker = outer_ == nullptr ? thread.first_worker : outer_->inner;
-      if (worker == nullptr) [[unlikely]] worker = Worker::Create();
+      if (worker == nullptr) [[unlikely]]
+        worker = Worker::Create();
       worker->scheduler.store(&scheduler, std::memory_order_release);
       thread.worker = worker;
     }
@@ -44,20 +46,23 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
     ~Scope() {
       Worker* worker = thread_.worker;
       if (worker != outer_) {
-        if (!worker->tasks.empty() || worker->wants_help.load(std::memory_order_relaxed)) [[unlikely]] {
+        if (!worker->tasks.empty() || worker->wants_help.load(std::memory_order_relaxed))
+            [[unlikely]] {
           scheduler_.HandOver(*worker);
         }
         worker->scheduler.store(nullptr, std::memory_order_release);
         thread_.worker = outer_;
       }
-      if (serves_queue_) [[unlikely]] scheduler_.StopServing(*worker);
+      if (serves_queue_) [[unlikely]]
+        scheduler_.StopServing(*worker);
     }
 
     Worker& worker() const { return *thread_.worker; }
 
     // Says that Await will follow. With one thread, that keeps the pool out of it from now on.
     void WillAwait() {
-      if (scheduler_.threads_ == 1 && !serves_queue_) serves_queue_ = scheduler_.StartServing(worker());
+      if (scheduler_.threads_ == 1 && !serves_queue_)
+        serves_queue_ = scheduler_.StartServing(worker());
     }
     // Runs tasks, or sleeps, until `value` is ready. False if `deadline` came first.
     bool Await(WeftValue* value, Deadline deadline = Deadline::max()) {
@@ -79,9 +84,11 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   // For work that has just become ready. It runs next on this thread, if this is one of ours.
   void Continue(WeftTask* task) {
     Worker* worker = LocalWorker();
-    if (worker == nullptr) [[unlikely]] return Inject(task);
+    if (worker == nullptr) [[unlikely]]
+      return Inject(task);
     worker->tasks.Push(task);
-    if (!watching_.load(std::memory_order_relaxed)) [[unlikely]] StartWatching();
+    if (!watching_.load(std::memory_order_relaxed)) [[unlikely]]
+      StartWatching();
   }
   // For a kernel's task. The same, except that the single-threaded queue runs these in order.
   void Enqueue(WeftTask* task) { single_queue_ ? Inject(task) : Continue(task); }
@@ -104,7 +111,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   Worker* LocalWorker() const {
     const ThreadState* thread = ThreadState::current;
     Worker* worker = thread != nullptr ? thread->worker : nullptr;
-    return worker != nullptr && worker->scheduler.load(std::memory_order_relaxed) == this ? worker : nullptr;
+    return worker != nullptr && worker->scheduler.load(std::memory_order_relaxed) == this ? worker
+                                                                                          : nullptr;
   }
 
   // Running tasks.

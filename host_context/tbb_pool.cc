@@ -27,7 +27,8 @@ void AllowWorkers(size_t workers) {
   static global_control* control = nullptr;
   const std::lock_guard lock(mutex);
   if (global_control::active_value(global_control::max_allowed_parallelism) > workers) return;
-  delete std::exchange(control, new global_control(global_control::max_allowed_parallelism, workers + 1));
+  delete std::exchange(control,
+                       new global_control(global_control::max_allowed_parallelism, workers + 1));
 }
 
 }  // namespace

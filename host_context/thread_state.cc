@@ -23,7 +23,8 @@ constexpr size_t kCachedBytesPerClass = size_t{64} << 10;
 void BlockCache::Reset() {
   for (SizeClass size_class = 0; size_class < kUncached; ++size_class) {
     while (void* block = TakeCached(size_class)) std::free(block);
-    lists_[size_class].room = kCacheBlocks ? std::max<size_t>(2, kCachedBytesPerClass / SizeOf(size_class)) : 0;
+    lists_[size_class].room =
+        kCacheBlocks ? std::max<size_t>(2, kCachedBytesPerClass / SizeOf(size_class)) : 0;
   }
 }
 

@@ -32,13 +32,15 @@ class BlockCache {
   void* TakeCached(SizeClass size_class) {
     List& list = lists_[size_class];
     Block* block = list.head;
-    if (block == nullptr) [[unlikely]] return nullptr;
+    if (block == nullptr) [[unlikely]]
+      return nullptr;
     list.head = block->next;
     ++list.room;
     return block;
   }
   void* Allocate(SizeClass size_class, size_t size) {
-    if (void* block = TakeCached(size_class)) [[likely]] return block;
+    if (void* block = TakeCached(size_class)) [[likely]]
+      return block;
     return std::malloc(size_class == kUncached ? size : SizeOf(size_class));
   }
   void* Allocate(size_t size) { return Allocate(ClassOf(size), size); }
@@ -46,14 +48,16 @@ class BlockCache {
   // Returns false, and leaves the block alone, if its list is full.
   bool TryCache(void* memory, SizeClass size_class) {
     List& list = lists_[size_class];
-    if (list.room == 0) [[unlikely]] return false;
+    if (list.room == 0) [[unlikely]]
+      return false;
     --list.room;
     static_cast<Block*>(memory)->next = list.head;
     list.head = static_cast<Block*>(memory);
     return true;
   }
   void Free(void* memory, SizeClass size_class) {
-    if (!TryCache(memory, size_class)) [[unlikely]] std::free(memory);
+    if (!TryCache(memory, size_class)) [[unlikely]]
+      std::free(memory);
   }
 
   // Frees what is cached, and sets the caps. Until the first call, nothing is cached.
@@ -66,7 +70,8 @@ class BlockCache {
   static constexpr SizeClass kUncached = kSteps + kDoublings;
 
   static constexpr size_t SizeOf(SizeClass size_class) {
-    return size_class < kSteps ? (size_class + 1) * kStep : (kStep * kSteps) << (size_class - kSteps + 1);
+    return size_class < kSteps ? (size_class + 1) * kStep
+                               : (kStep * kSteps) << (size_class - kSteps + 1);
   }
 
   struct Block {
@@ -92,7 +97,8 @@ struct alignas(128) ThreadState {
 
   // Only the owning thread writes the count, so this needs no locked instruction.
   void CountValue(int64_t change) {
-    live_values.store(live_values.load(std::memory_order_relaxed) + change, std::memory_order_relaxed);
+    live_values.store(live_values.load(std::memory_order_relaxed) + change,
+                      std::memory_order_relaxed);
   }
 
   // At least `size` bytes aligned to 64, valid until the next call; or null.
@@ -112,7 +118,8 @@ struct alignas(128) ThreadState {
   BlockCache blocks;
 
   // Null until the thread's first Get().
-  [[gnu::tls_model("initial-exec")]] static inline constinit thread_local ThreadState* current = nullptr;
+  [[gnu::tls_model("initial-exec")]] static inline constinit thread_local ThreadState* current =
+      nullptr;
 
  private:
   [[gnu::cold]] static ThreadState& Acquire();

@@ -16,13 +16,16 @@ constexpr uint32_t kMaxCallbackDepth = 32;
 constexpr size_t kBlockAlignment = alignof(std::max_align_t);
 static_assert(sizeof(WeftValue) % kBlockAlignment == 0);
 
-bool IsBoxed(const WeftType* type) { return type != nullptr && (type->flags & WEFT_TYPE_UNBOXED) == 0; }
+bool IsBoxed(const WeftType* type) {
+  return type != nullptr && (type->flags & WEFT_TYPE_UNBOXED) == 0;
+}
 
 void RunCallback(WeftTask* callback) {
   ThreadState& thread = ThreadState::Get();
   if (thread.callback_depth == kMaxCallbackDepth) [[unlikely]] {
     callback->next = nullptr;
-    (thread.deferred_head == nullptr ? thread.deferred_head : thread.deferred_tail->next) = callback;
+    (thread.deferred_head == nullptr ? thread.deferred_head : thread.deferred_tail->next) =
+        callback;
     thread.deferred_tail = callback;
     return;
   }
@@ -62,7 +65,7 @@ void CompleteFromReady(WeftValue* value, WeftValue* source) {
       internal::Retain(value->owner);
     }
   }
-  internal::Release(source);
+  ReleaseValue(source);
   CompleteValue(value);
 }
 
@@ -108,7 +111,7 @@ void DestroyValue(WeftValue* value) noexcept {
   if (value->error != nullptr) {
     (void)Status::Adopt(value->error);
   } else if (value->owner != nullptr) {
-    internal::Release(value->owner);
+    ReleaseValue(value->owner);
   } else if (value->state == WEFT_VALUE_READY && value->type->destroy != nullptr) {
     value->type->destroy(internal::SlotToAddress<void>(value->word));
   }
@@ -120,7 +123,7 @@ void DestroyValue(WeftValue* value) noexcept {
 void CompleteValue(WeftValue* value) noexcept {
   WeftTask* waiters = TakeWaiters(value);
   // First, so that the object dies with its last consumer rather than with its producer.
-  internal::Release(value);
+  ReleaseValue(value);
   RunWaiters(waiters);
 }
 
@@ -130,9 +133,10 @@ void ForwardValue(WeftValue* value, WeftValue* source) noexcept {
   if (internal::IsReady(source)) return CompleteFromReady(value, source);
   void* block = source != value ? ThreadState::Get().blocks.Allocate(sizeof(Forwarding)) : nullptr;
   if (block == nullptr) {
-    Status error = source == value ? Status(StatusCode::kInvalidArgument, "an async value was forwarded to itself")
+    Status error = source == value ? Status(StatusCode::kInvalidArgument,
+                                            "an async value was forwarded to itself")
                                    : Status::OutOfMemory();
-    internal::Release(source);
+    ReleaseValue(source);
     return FailValue(value, error.Release());
   }
   OnReady(source, &(new (block) Forwarding{{&Forwarding::Run, nullptr}, value, source})->task);

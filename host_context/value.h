@@ -15,6 +15,11 @@ void CompleteValue(WeftValue* value) noexcept;
 void ForwardValue(WeftValue* value, WeftValue* source) noexcept;
 void OnReady(WeftValue* value, WeftTask* waiter) noexcept;
 
+// internal::Release, without the detour through the table.
+inline void ReleaseValue(WeftValue* value) noexcept {
+  if (internal::DropReference(value)) DestroyValue(value);
+}
+
 // Takes both, and completes `value` with `error`.
 inline void FailValue(WeftValue* value, WeftError* error) noexcept {
   value->error = error;
@@ -30,8 +35,8 @@ inline bool TryWait(WeftValue* value, WeftTask* waiter) noexcept {
   do {
     if (state == WEFT_VALUE_READY) return false;
     waiter->next = internal::SlotToAddress<WeftTask>(state);
-  } while (!__atomic_compare_exchange_n(&value->state, &state, internal::AddressToSlot(waiter), true,
-                                        __ATOMIC_RELEASE, __ATOMIC_ACQUIRE));
+  } while (!__atomic_compare_exchange_n(&value->state, &state, internal::AddressToSlot(waiter),
+                                        true, __ATOMIC_RELEASE, __ATOMIC_ACQUIRE));
   return true;
 }
 

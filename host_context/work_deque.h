@@ -16,13 +16,15 @@ class WorkDeque {
  public:
   // Owner only.
   void Push(WeftTask* task) {
-    if (overflow_ == nullptr && TryPush(task)) [[likely]] return;
+    if (overflow_ == nullptr && TryPush(task)) [[likely]]
+      return;
     task->next = std::exchange(overflow_, task);
   }
 
   // Owner only. Null if it is empty.
   WeftTask* Pop() {
-    if (overflow_ != nullptr) [[unlikely]] return PopOverflow();
+    if (overflow_ != nullptr) [[unlikely]]
+      return PopOverflow();
     const int64_t last = bottom_.load(std::memory_order_relaxed) - 1;
     int64_t top = top_.load(std::memory_order_relaxed);
     if (top > last) return nullptr;
@@ -61,7 +63,9 @@ class WorkDeque {
  private:
   static constexpr uint64_t kCapacity = 1024;
 
-  std::atomic<WeftTask*>& At(int64_t position) { return tasks_[static_cast<uint64_t>(position) % kCapacity]; }
+  std::atomic<WeftTask*>& At(int64_t position) {
+    return tasks_[static_cast<uint64_t>(position) % kCapacity];
+  }
 
   bool TryPush(WeftTask* task) {
     const int64_t bottom = bottom_.load(std::memory_order_relaxed);

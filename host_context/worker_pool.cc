@@ -16,7 +16,9 @@ constinit std::atomic<uint32_t> generation = 1;
 class TbbPool final : public ThreadPool {
  public:
   explicit TbbPool(int threads) : arena_(threads) {}
-  void Schedule(void (*run)(void*), void* argument) noexcept override { arena_.Enqueue(run, argument); }
+  void Schedule(void (*run)(void*), void* argument) noexcept override {
+    arena_.Enqueue(run, argument);
+  }
 
  private:
   TbbArena arena_;
@@ -25,13 +27,16 @@ class TbbPool final : public ThreadPool {
 // The scheduler already caps how many calls are under way, and each runs many tasks.
 class ThreadPerCall final : public ThreadPool {
  public:
-  void Schedule(void (*run)(void*), void* argument) noexcept override { std::thread(run, argument).detach(); }
+  void Schedule(void (*run)(void*), void* argument) noexcept override {
+    std::thread(run, argument).detach();
+  }
 };
 
 }  // namespace
 
 uint32_t ProcessGeneration() {
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++generation; });
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, [] { ++generation; });
   return generation.load(std::memory_order_relaxed);
 }
 

@@ -24,12 +24,14 @@ inline void Retain(WeftValue* value, uint32_t count = 1) {
   __atomic_fetch_add(&value->references, count, __ATOMIC_RELAXED);
 }
 
+// Whether it was the last. The only holder needs no atomic write.
+inline bool DropReference(WeftValue* value) {
+  return __atomic_load_n(&value->references, __ATOMIC_ACQUIRE) == 1 ||
+         __atomic_sub_fetch(&value->references, 1, __ATOMIC_ACQ_REL) == 0;
+}
+
 inline void Release(WeftValue* value) {
-  // The only holder needs no atomic write.
-  if (__atomic_load_n(&value->references, __ATOMIC_ACQUIRE) == 1 ||
-      __atomic_sub_fetch(&value->references, 1, __ATOMIC_ACQ_REL) == 0) {
-    api->destroy_value(value);
-  }
+  if (DropReference(value)) api->destroy_value(value);
 }
 
 inline bool IsReady(const WeftValue* value) {

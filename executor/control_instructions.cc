@@ -1,0 +1,238 @@
+#include "weft/executor/control_instructions.h"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "weft/executor/frame.h"
+#include "weft/executor/tracer.h"
+#include "weft/host_context/value.h"
+
+namespace weft {
+namespace {
+
+using internal::AddressToSlot;
+
+// Counts below this get instructions of their own, with their copying unrolled.
+constexpr size_t kUnrolledCounts = 7;
+// A loop reuses its frame, but one pass in this many gets a new one, and so the newest plan.
+constexpr uint32_t kPassesPerFrame = 1024;
+
+template <typename Pick>
+WeftKernelFn ForCount(size_t count, Pick pick, WeftKernelFn otherwise) {
+  const auto unrolled = [&]<size_t... I>(std::index_sequence<I...>) {
+    return std::array<WeftKernelFn, kUnrolledCounts>{pick.template operator()<I>()...};
+  }(std::make_index_sequence<kUnrolledCounts>());
+  return count < kUnrolledCounts ? unrolled[count] : otherwise;
+}
+
+// The instruction after a call, given the end of its result slots.
+const WeftOp* After(const SlotOffset* end) {
+  return internal::SlotToAddress<const WeftOp>(internal::RoundUpToSlot(AddressToSlot(end)));
+}
+
+template <OpKind kKind>
+struct CallFields : Fields<kKind == OpKind::kCall ? 0 : 1, 0, 2> {
+  static constexpr Entry kEntry = kKind == OpKind::kWhile    ? Entry::kWhileBody
+                                  : kKind == OpKind::kRepeat ? Entry::kRepeatBody
+                                                             : Entry::kNested;
+
+  uint32_t argument_count() const { return this->template end<uint32_t>()[0]; }
+  // The result slots follow them.
+  const SlotOffset* arguments() const { return this->template end<uint32_t>() + 2; }
+
+  Routine& Callee([[maybe_unused]] WeftFrame* frame) const {
+    if constexpr (kKind == OpKind::kBranch) {
+      const size_t branch = std::min(frame->slot(this->operand()), this->word(1));
+      return this->template address<const WeftFunction*>()[branch]->routine(kEntry);
+    } else {
+      return this->template address<WeftFunction>()->routine(kEntry);
+    }
+  }
+
+  bool RunsNoPass([[maybe_unused]] WeftFrame* frame) const {
+    return kEntry != Entry::kNested && static_cast<int32_t>(frame->slot(this->operand())) <= 0;
+  }
+
+  [[gnu::always_inline]] WeftNext Enter(WeftFrame* frame, WeftFrame* callee, const Plan* plan,
+                                        size_t count) const {
+    callee->parent = frame;
+    callee->result_slots = arguments() + count;
+    if (kKind == OpKind::kWhile) callee->passes_left = kPassesPerFrame - 1;
+    if (kKind == OpKind::kRepeat) callee->passes_left = frame->slot(this->operand()) - 1;
+    for (size_t i = 0; i < count; ++i)
+      callee->slot(WeftFrame::ArgumentSlot(i)) = frame->slot(arguments()[i]);
+    return {plan->first, callee};
+  }
+};
+
+template <OpKind kKind>
+[[gnu::noinline]] WeftNext CallSlowly(const WeftOp* op, WeftFrame* frame,
+                                      const uint32_t* /*stop*/) {
+  const CallFields<kKind> fields{{op}};
+  const size_t count = fields.argument_count();
+  if (fields.RunsNoPass(frame)) {
+    const SlotOffset* results = fields.arguments() + count;
+    for (size_t i = 0; i < count; ++i) frame->slot(results[i]) = frame->slot(fields.arguments()[i]);
+    return {After(results + count), frame};
+  }
+  WeftFrame* callee =
+      NewFrame(fields.Callee(frame), *frame->run, frame->depth, *frame->plan->SiteOf(op).op);
+  if (callee == nullptr) return SkipInstruction(op, frame, frame->run->cancellation());
+  return fields.Enter(frame, callee, callee->plan, count);
+}
+
+template <OpKind kKind, size_t kCount>
+WeftNext Call(const WeftOp* op, WeftFrame* frame, const uint32_t* stop) {
+  const CallFields<kKind> fields{{op}};
+  ThreadState& thread = *ThreadState::current;
+  const Plan* plan = fields.Callee(frame).plan();
+  if (plan == nullptr || fields.RunsNoPass(frame) || --thread.calls_until_sample < 0) [[unlikely]] {
+    return CallSlowly<kKind>(op, frame, stop);
+  }
+  const uint32_t depth = frame->depth + plan->frame_bytes;
+  auto* callee = static_cast<WeftFrame*>(
+      depth <= kMaxPendingBytes ? thread.blocks.TakeCached(plan->size_class) : nullptr);
+  if (callee == nullptr) [[unlikely]]
+    return CallSlowly<kKind>(op, frame, stop);
+  callee->Initialize(plan, frame->run, depth);
+  return fields.Enter(frame, callee, plan, kCount);
+}
+
+template <OpKind kKind>
+WeftKernelFn CallFor(size_t arguments) {
+  return ForCount(
+      arguments, []<size_t kCount>() { return &Call<kKind, kCount>; }, &CallSlowly<kKind>);
+}
+
+// Moves the first `count` results, or their errors, to `target`, and frees the frame. A `failure`
+// replaces them all.
+template <typename SlotOf>
+void MoveResults(WeftFrame* frame, size_t count, WeftFrame* target, SlotOf slot_of,
+                 WeftError* failure) {
+  const std::span returned = frame->plan->Returned();
+  for (size_t i = 0; i < count; ++i) {
+    const SlotOffset source = returned[i] & ~Site::kOwned;
+    if (WeftError* error = failure != nullptr ? failure : frame->ResultError(source)) {
+      if (source != returned[i]) AsyncValue::Adopt(frame->handle(source));
+      target->SetError(slot_of(i), error);
+    } else {
+      target->slot(slot_of(i)) = frame->slot(source);
+    }
+  }
+  if (WeftError* error = frame->FirstError()) frame->parent->NoteError(error);
+  frame->Free();
+}
+
+WeftNext ReturnToParent(WeftFrame* frame, size_t count, WeftError* failure) {
+  const WeftNext next = {After(frame->result_slots + count), frame->parent};
+  if (Tracer* tracer = frame->run->tracer) tracer->EndWait(*frame->caller);
+  MoveResults(
+      frame, count, frame->parent, [frame](size_t i) { return frame->result_slots[i]; }, failure);
+  return next;
+}
+
+[[gnu::noinline]] WeftNext ReturnSlowly(const WeftOp* /*op*/, WeftFrame* frame,
+                                        const uint32_t* /*stop*/) {
+  if (frame->parent == nullptr) return {nullptr, frame};
+  return ReturnToParent(frame, frame->plan->Returned().size(), nullptr);
+}
+
+// While `*stop` is 0, the frame has no errors and the run is neither cancelled nor traced.
+template <size_t kCount>
+WeftNext Return(const WeftOp* op, WeftFrame* frame, const uint32_t* stop) {
+  WeftFrame* parent = frame->parent;
+  if (parent == nullptr || __atomic_load_n(stop, __ATOMIC_RELAXED) != 0)
+    return ReturnSlowly(op, frame, stop);
+  const SlotOffset* results = frame->result_slots;
+  for (size_t i = 0; i != kCount; ++i)
+    parent->slot(results[i]) = frame->slot(Fields<kCount>{op}.operand(i));
+  if (!ThreadState::current->blocks.TryCache(frame, frame->plan->size_class)) [[unlikely]] {
+    return ReturnSlowly(op, frame, stop);
+  }
+  return {After(results + kCount), parent};
+}
+
+[[gnu::noinline]] WeftNext EndPassSlowly(const WeftOp* /*op*/, WeftFrame* frame,
+                                         const uint32_t* /*stop*/) {
+  const Plan& plan = *frame->plan;
+  Run& run = *frame->run;
+  const bool is_while = plan.entry == Entry::kWhileBody;
+  const size_t carried = plan.function->argument_count();
+  if (WeftError* error = is_while ? frame->ResultError(plan.Returned().back()) : nullptr) {
+    return ReturnToParent(frame, carried, error);
+  }
+  if ((is_while ? frame->slot(plan.Returned().back()) : frame->passes_left) == 0) {
+    return ReturnToParent(frame, carried, nullptr);
+  }
+
+  if (frame->passes_left % kPassesPerFrame == 0) ThreadState::Get().calls_until_sample = 0;
+  WeftFrame* next = run.cancellation() != nullptr
+                        ? nullptr
+                        : NewFrame(plan.function->routine(plan.entry), run, frame->parent->depth,
+                                   plan.function->boundary);
+  if (next == nullptr) return ReturnToParent(frame, carried, run.cancellation());
+  next->parent = frame->parent;
+  next->result_slots = frame->result_slots;
+  next->passes_left = frame->passes_left - 1;
+  if (run.tracer != nullptr) {
+    next->caller = frame->caller;
+    run.tracer->Enter(*next, next->parent->activation, *next->caller);
+  }
+  MoveResults(frame, carried, next, &WeftFrame::ArgumentSlot, nullptr);
+  return {next->plan->first, next};
+}
+
+template <Entry kEntry, size_t kCarried>
+WeftNext EndPass(const WeftOp* op, WeftFrame* frame, const uint32_t* stop) {
+  const Fields<kCarried + 1> fields{op};
+  if (frame->passes_left % kPassesPerFrame == 0 || __atomic_load_n(stop, __ATOMIC_RELAXED) != 0 ||
+      (kEntry == Entry::kWhileBody && frame->slot(fields.operand(kCarried)) == 0)) [[unlikely]] {
+    return EndPassSlowly(op, frame, stop);
+  }
+  --frame->passes_left;
+  std::array<WeftSlot, kCarried> carried;
+  for (size_t i = 0; i != kCarried; ++i) carried[i] = frame->slot(fields.operand(i));
+  for (size_t i = 0; i != kCarried; ++i) frame->slot(WeftFrame::ArgumentSlot(i)) = carried[i];
+  return {frame->plan->first, frame};
+}
+
+template <Entry kEntry>
+WeftKernelFn EndPassFor(size_t carried) {
+  return ForCount(
+      carried, []<size_t kCount>() { return &EndPass<kEntry, kCount>; }, &EndPassSlowly);
+}
+
+WeftNext EndPublishingCall(const WeftOp* /*op*/, WeftFrame* frame, const uint32_t* /*stop*/) {
+  Run& run = *frame->run;
+  const uint32_t bytes = frame->plan->frame_bytes;
+  WeftValue* joined = frame->joined;
+  if (joined != nullptr) joined->error = Status::Share(frame->FirstError()).Release();
+  frame->Free();
+  if (joined != nullptr) CompleteValue(joined);
+  run.Release(bytes);
+  return {};
+}
+
+}  // namespace
+
+WeftKernelFn CallInstruction(OpKind kind, size_t arguments) {
+  if (kind == OpKind::kBranch) return CallFor<OpKind::kBranch>(arguments);
+  if (kind == OpKind::kWhile) return CallFor<OpKind::kWhile>(arguments);
+  if (kind == OpKind::kRepeat) return CallFor<OpKind::kRepeat>(arguments);
+  return CallFor<OpKind::kCall>(arguments);
+}
+
+std::array<WeftSlot, 2> CallWords(const BoundOp& op) {
+  if (op.kind != OpKind::kBranch) return {AddressToSlot(op.callees[0]), 0};
+  return {AddressToSlot(op.callees.data()), op.callees.size() - 1};
+}
+
+WeftKernelFn ReturnInstruction(Entry entry, size_t results) {
+  if (entry == Entry::kWhileBody) return EndPassFor<Entry::kWhileBody>(results - 1);
+  if (entry == Entry::kRepeatBody) return EndPassFor<Entry::kRepeatBody>(results);
+  if (entry != Entry::kNested) return &EndPublishingCall;
+  return ForCount(results, []<size_t kCount>() { return &Return<kCount>; }, &ReturnSlowly);
+}
+
+}  // namespace weft

@@ -1,0 +1,20 @@
+// Decides from measured costs which ops are worth running apart.
+#ifndef WEFT_EXECUTOR_COST_GROUPS_H_
+#define WEFT_EXECUTOR_COST_GROUPS_H_
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "weft/executor/bound_program.h"
+#include "weft/host_context/ticks.h"
+
+namespace weft {
+
+// Takes a cost for each op, and gives each a group for FormStrands. A group other than 0 is a part
+// of the function that costs enough to repay another thread. Empty if nothing could overlap.
+std::vector<uint32_t> GroupByCost(const WeftFunction& function, std::span<const Ticks> costs);
+
+}  // namespace weft
+
+#endif  // WEFT_EXECUTOR_COST_GROUPS_H_

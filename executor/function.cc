@@ -1,0 +1,226 @@
+// Calls from outside.
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/container/inlined_vector.h"
+#include "weft/executor/op_error.h"
+#include "weft/executor/publishing_call.h"
+#include "weft/executor/run_loop.h"
+#include "weft/executor/tracer.h"
+#include "weft/host_context/request.h"
+#include "weft/host_context/value.h"
+#include "weft/program.h"
+
+namespace weft {
+namespace {
+
+using internal::AddressToSlot;
+using internal::SlotToAddress;
+
+std::vector<std::string_view> Spell(const WeftFunction& function, std::span<const StringId> types) {
+  std::vector<std::string_view> names;
+  for (const StringId type : types) names.emplace_back(function.program.def.strings[type]);
+  return names;
+}
+
+Status CheckArgumentCount(const WeftFunction& function, size_t given) {
+  if (given == function.argument_count()) return {};
+  return OpError(function.boundary, "takes ", Count(function.argument_count(), "argument"),
+                 ", but was given ", given);
+}
+
+Status CheckArguments(const WeftFunction& function, std::span<const AsyncValue> arguments) {
+  WEFT_RETURN_IF_ERROR(CheckArgumentCount(function, arguments.size()));
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const WeftType* wanted = function.DeclaredType(i);
+    const WeftType* found = arguments[i].type();
+    if (!arguments[i] || (wanted != nullptr && found != nullptr && !SameType(wanted, found))) {
+      return Mismatch(function.boundary, "argument", i,
+                      function.program.def.strings[function.def.value_types[i]],
+                      arguments[i] ? found->name : "an empty async value");
+    }
+  }
+  return {};
+}
+
+// Sets `results`, and with `wait` returns only when they are ready. May throw.
+Status CallWithValues(const WeftFunction& function, std::span<const AsyncValue> arguments,
+                      std::span<AsyncValue> results, const RequestContext* request, bool wait) {
+  Host& host = *function.program.host;
+  WEFT_RETURN_IF_ERROR(host.CheckOpen());
+  ThreadState& thread = ThreadState::Get();
+  Scheduler::Scope scope(host.scheduler(), thread);
+  if (wait && function.may_suspend) scope.WillAwait();
+  Run* run = internal::CheckAllocated(Run::Start(function.program, thread));
+  const absl::Cleanup leave = [&] { run->Leave(thread); };
+
+  Tracer* tracer = request != nullptr ? request->request()->tracer.get() : nullptr;
+  if (tracer != nullptr && tracer->Follows(function.program)) {
+    run->tracer = tracer;
+    run->stop = Run::kTraced;
+  }
+  WeftTask* start = PrepareCall({run, &function.boundary}, function, arguments, results);
+  Status status;
+  try {
+    if (request != nullptr) run->Join(request->request(), results);
+  } catch (...) {
+    // The frame is set up, so it must run to its end, but it need not run any op.
+    status = CurrentExceptionStatus();
+    run->Cancel(status);
+  }
+  if (start != nullptr) start->run(start);
+  for (const AsyncValue& result : results) {
+    if (wait && status.ok()) scope.Await(result.handle());
+  }
+  return status;
+}
+
+Result<std::vector<AsyncValue>> CheckAndCall(const WeftFunction& function,
+                                             std::span<const AsyncValue> arguments,
+                                             const RequestContext* request, bool wait) {
+  try {
+    WEFT_RETURN_IF_ERROR(CheckArguments(function, arguments));
+    std::vector<AsyncValue> results(function.result_count());
+    WEFT_RETURN_IF_ERROR(CallWithValues(function, arguments, results, request, wait));
+    return results;
+  } catch (...) {
+    return CurrentExceptionStatus();
+  }
+}
+
+void ReleaseArguments(const WeftFunction& function, const WeftSlot* arguments) {
+  for (size_t i = 0; i < function.argument_count(); ++i) {
+    if (!IsUnboxed(function.DeclaredType(i))) ReleaseValue(SlotToAddress<WeftValue>(arguments[i]));
+  }
+}
+
+// Function::CallWithSlots for any function and request.
+[[gnu::noinline]] Status CallThroughValues(const WeftFunction& function, const WeftSlot* arguments,
+                                           WeftSlot* results,
+                                           const RequestContext* request) noexcept {
+  try {
+    absl::InlinedVector<AsyncValue, 8> values;
+    {
+      const absl::Cleanup release = [&] { ReleaseArguments(function, arguments); };
+      for (size_t i = 0; i < function.argument_count(); ++i) {
+        const WeftType* type = function.DeclaredType(i);
+        values.push_back(
+            IsUnboxed(type)
+                ? AsyncValue::Adopt(internal::CheckAllocated(BoxBits(type, arguments[i])))
+                : AsyncValue::Share(SlotToAddress<WeftValue>(arguments[i])));
+      }
+    }
+    values.resize(values.size() + function.result_count());
+    const std::span returned = std::span(values).subspan(function.argument_count());
+    WEFT_RETURN_IF_ERROR(CallWithValues(
+        function, std::span(values).first(function.argument_count()), returned, request, true));
+    for (const AsyncValue& value : returned) WEFT_RETURN_IF_ERROR(value.status());
+    for (size_t i = 0; i < returned.size(); ++i) {
+      results[i] = IsUnboxed(function.DeclaredResultType(i)) ? returned[i].handle()->word
+                                                             : AddressToSlot(returned[i].Release());
+    }
+    return {};
+  } catch (...) {
+    return CurrentExceptionStatus();
+  }
+}
+
+// The first error among an ended call's results. If there is one, releases the results.
+[[gnu::noinline]] Status DropFailedResults(WeftFrame* frame) {
+  Status status;
+  for (const SlotOffset result : frame->plan->Returned()) {
+    if (status.ok()) status = Status::Share(frame->ResultError(result & ~Site::kOwned));
+  }
+  for (const SlotOffset result : frame->plan->Returned()) {
+    if (!status.ok() && (result & Site::kOwned) != 0)
+      AsyncValue::Adopt(frame->handle(result & ~Site::kOwned));
+  }
+  return status;
+}
+
+}  // namespace
+
+std::string_view Function::name() const { return function_->name(); }
+
+Location Function::location() const { return function_->boundary.location(); }
+
+std::vector<std::string_view> Function::argument_types() const {
+  return Spell(*function_,
+               std::span(function_->def.value_types).first(function_->argument_count()));
+}
+
+std::vector<std::string_view> Function::result_types() const {
+  return Spell(*function_, function_->def.result_types);
+}
+
+Result<std::vector<AsyncValue>> Function::Call(std::span<const AsyncValue> arguments,
+                                               const RequestContext* request) const {
+  return CheckAndCall(*function_, arguments, request, true);
+}
+
+Result<std::vector<AsyncValue>> Function::Start(std::span<const AsyncValue> arguments,
+                                                const RequestContext* request) const {
+  return CheckAndCall(*function_, arguments, request, false);
+}
+
+Status Function::CheckTypes(std::span<const WeftType* const> arguments,
+                            std::span<const WeftType* const> results) const {
+  const WeftFunction& function = *function_;
+  WEFT_RETURN_IF_ERROR(CheckArgumentCount(function, arguments.size()));
+  if (results.size() != function.result_count()) {
+    return OpError(function.boundary, "has ", Count(function.result_count(), "result"),
+                   ", but the C++ signature has ", results.size());
+  }
+  const auto check = [&](const char* what, size_t position, ValueId value,
+                         const WeftType* given) -> Status {
+    const WeftType* known = function.known_types[value];
+    if (IsUnboxed(function.DeclaredType(value)) == IsUnboxed(given) &&
+        (known == nullptr || SameType(known, given)))
+      return {};
+    const std::string& label = function.program.def.strings[function.def.value_types[value]];
+    return Mismatch(function.boundary, what, position,
+                    known != nullptr && !IsUnboxed(known) ? known->name : label,
+                    absl::StrCat(given->name, " in the C++ signature"));
+  };
+  for (size_t i = 0; i < arguments.size(); ++i)
+    WEFT_RETURN_IF_ERROR(check("argument", i, i, arguments[i]));
+  for (size_t i = 0; i < results.size(); ++i)
+    WEFT_RETURN_IF_ERROR(check("result", i, function.def.returned[i], results[i]));
+  return {};
+}
+
+// A function that cannot suspend needs no async values: it runs as a nested call with no parent.
+Status Function::CallWithSlots(const WeftSlot* arguments, WeftSlot* results,
+                               const RequestContext* request) const noexcept {
+  const WeftFunction& function = *function_;
+  Host& host = *function.program.host;
+  ThreadState& thread = ThreadState::Get();
+  Run* run = !function.may_suspend && request == nullptr && host.CheckOpen().ok()
+                 ? Run::Start(function.program, thread)
+                 : nullptr;
+  if (run == nullptr) return CallThroughValues(function, arguments, results, request);
+
+  Scheduler::Scope scope(host.scheduler(), thread);
+  const absl::Cleanup leave = [&] { run->Leave(thread); };
+  WeftFrame* frame = NewFrame(function.routine(Entry::kNested), *run, 0, function.boundary);
+  if (frame == nullptr) {
+    ReleaseArguments(function, arguments);
+    return Status::Share(run->cancellation());
+  }
+  frame->parent = nullptr;
+  for (size_t i = 0; i < function.argument_count(); ++i)
+    frame->slot(WeftFrame::ArgumentSlot(i)) = arguments[i];
+  scope.worker().client.store(run, std::memory_order_relaxed);
+  if (RunFrom({frame->plan->first, frame}) == nullptr) scope.Await(&run->returned);
+
+  Status status = frame->has_errors() ? DropFailedResults(frame) : Status();
+  for (const SlotOffset result : frame->plan->Returned())
+    *results++ = frame->slot(result & ~Site::kOwned);
+  frame->Free();
+  return status;
+}
+
+}  // namespace weft

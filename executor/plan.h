@@ -1,0 +1,92 @@
+// A function as instructions. It is immutable, and any number of calls may be using it.
+#ifndef WEFT_EXECUTOR_PLAN_H_
+#define WEFT_EXECUTOR_PLAN_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "weft/abi.h"
+#include "weft/host_context/thread_state.h"
+#include "weft/host_context/ticks.h"
+
+namespace weft {
+
+struct BoundOp;
+
+// How a function gets its arguments and gives its results. The first three are for functions that
+// cannot suspend: the caller's strand pauses, and the results are copied to it at the end.
+enum class Entry : uint8_t {
+  kNested,
+  kWhileBody,
+  kRepeatBody,
+  kPublishing,        // A promise for each result follows the arguments, and is completed alone.
+  kPendingArguments,  // The same, and each argument is an async value that may be pending.
+};
+inline constexpr size_t kEntryCount = 5;
+
+inline bool IsNested(Entry entry) { return entry < Entry::kPublishing; }
+
+enum class Role : uint8_t {
+  // These always run, and see to errors themselves.
+  kBookkeeping,
+  kReturn,
+  // These are skipped if an operand has failed.
+  kConversion,
+  kAwait,  // A conversion of an async value, which begins a strand that waits for that value.
+  // These are the program's own ops, which cancellation skips as well.
+  kKernel,
+  kNestedCall,
+};
+
+inline bool IsProgramOp(Role role) { return role >= Role::kKernel; }
+
+// The byte offset of a slot in a frame. A Site may set its low bit.
+using SlotOffset = uint32_t;
+
+// What is known of an instruction beyond its own bytes, for when something fails.
+struct Site {
+  // On an operand: the instruction takes a reference. On a result: the kernel sets it in place.
+  static constexpr SlotOffset kOwned = 1;
+
+  const BoundOp* op = nullptr;
+  uint32_t first_slot = 0;  // In Plan::site_slots: the operands, then the results.
+  uint32_t operand_count = 0;
+  uint32_t result_count = 0;
+  uint32_t size = 0;  // Of the instruction, in bytes.
+  uint32_t async_results = 0;
+  Role role = Role::kBookkeeping;
+};
+
+struct Plan {
+  const Site& SiteOf(const WeftOp* op) const { return sites[op->site]; }
+  std::span<const SlotOffset> Operands(const Site& site) const {
+    return {site_slots.data() + site.first_slot, site.operand_count};
+  }
+  std::span<const SlotOffset> Results(const Site& site) const {
+    return {site_slots.data() + site.first_slot + site.operand_count, site.result_count};
+  }
+
+  // Where a nested call's results are when it ends, marked as operands are.
+  std::span<const SlotOffset> Returned() const { return Operands(sites[return_site]); }
+
+  const WeftOp* first = nullptr;
+  uint32_t frame_bytes = 0;
+  BlockCache::SizeClass size_class = 0;
+
+  uint32_t slot_bytes = 0;    // Each slot's error is this far behind it.
+  SlotOffset first_task = 0;  // Room to queue the first strand, unless the entry is nested.
+  bool stops_at_first_error = false;
+  const WeftFunction* function = nullptr;
+  Entry entry = Entry::kNested;
+  uint32_t return_site = 0;
+
+  std::vector<WeftSlot> code;
+  std::vector<Site> sites;
+  std::vector<SlotOffset> site_slots;
+};
+
+}  // namespace weft
+
+#endif  // WEFT_EXECUTOR_PLAN_H_

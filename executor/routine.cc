@@ -1,0 +1,132 @@
+#include "weft/executor/routine.h"
+
+#include <algorithm>
+#include <exception>
+#include <limits>
+#include <memory>
+#include <mutex>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "weft/executor/bound_program.h"
+#include "weft/executor/plan_builder.h"
+
+namespace weft {
+namespace {
+
+constexpr Ticks kNever = std::numeric_limits<Ticks>::max();
+// The lower of two timings is taken, since one may meet a cold cache or lose its core.
+constexpr int kCallsPerMeasurement = 2;
+// Anything quicker is mostly the clock's own cost, and counts as free.
+constexpr Ticks kMeasurable = kTicksPerMicrosecond / 5;
+// Measuring adds about 100 ns an op. Resting this long after it keeps that under 0.5% of the time.
+constexpr Ticks kRestPerOp = 50 * kTicksPerMicrosecond;
+constexpr Ticks kLeastRest = 10'000 * kTicksPerMicrosecond;
+// Bounds the memory of a function whose costs never settle.
+constexpr size_t kMaxTunedPlans = 16;
+
+Ticks Total(const std::vector<Ticks>& costs) { return std::reduce(costs.begin(), costs.end()); }
+
+bool DifferMuch(const std::vector<Ticks>& a, const std::vector<Ticks>& b) {
+  Ticks difference = 0;
+  for (size_t i = 0; i < a.size(); ++i) difference += std::max(a[i], b[i]) - std::min(a[i], b[i]);
+  return 2 * difference > std::max(Total(a), Total(b));
+}
+
+}  // namespace
+
+struct Routine::State {
+  std::atomic<Ticks> next_measurement = 0;
+  std::atomic<int> calls_to_measure = 0;
+  std::vector<std::atomic<Ticks>> timings;  // By op: the lowest of this measurement.
+
+  std::mutex mutex;
+  std::unique_ptr<const Plan> measuring;
+  std::unique_ptr<const Plan> cheap;  // For when no op is costly.
+  std::vector<std::unique_ptr<const Plan>> tuned;
+  std::vector<Ticks> tuned_costs;  // Those of the last tuned plan.
+};
+
+std::array<Routine, kEntryCount> Routine::ForEachEntry(const WeftFunction& function) {
+  return [&]<size_t... I>(std::index_sequence<I...>) {
+    return std::array<Routine, kEntryCount>{Routine(function, static_cast<Entry>(I))...};
+  }(std::make_index_sequence<kEntryCount>());
+}
+
+Routine::~Routine() { delete state_.load(); }
+
+Routine::State& Routine::state() {
+  State* existing = state_.load();
+  if (existing != nullptr) return *existing;
+  auto made = std::make_unique<State>();
+  return state_.compare_exchange_strong(existing, made.get()) ? *made.release() : *existing;
+}
+
+const Plan& Routine::Revise() {
+  State& self = state();
+  const auto is_due = [&] { return plan() == nullptr || Now() >= self.next_measurement.load(); };
+  if (!is_due()) return *plan();
+  const std::lock_guard lock(self.mutex);
+  if (!is_due()) return *plan();
+
+  self.next_measurement = kNever;
+  const bool can_share = function_.program.host->scheduler().threads() > 1 &&
+                         function_.ops.size() > 1 && function_.def.kind != FunctionKind::kSync;
+  if (can_share) {
+    StartMeasuring(self);
+  } else {
+    self.cheap = BuildPlan(function_, entry_, {});
+    plan_.store(self.cheap.get());
+  }
+  return *plan();
+}
+
+void Routine::StartMeasuring(State& state) {
+  if (state.measuring == nullptr) {
+    state.timings = std::vector<std::atomic<Ticks>>(function_.ops.size());
+    state.measuring = BuildPlan(function_, entry_, {.measuring = true});
+  }
+  for (std::atomic<Ticks>& timing : state.timings) timing.store(kNever, std::memory_order_relaxed);
+  state.calls_to_measure = kCallsPerMeasurement;
+  plan_.store(state.measuring.get());
+}
+
+void Routine::RecordCost(size_t op_index, Ticks cost) {
+  // A race can only keep the higher of two timings.
+  std::atomic<Ticks>& timing = state_.load()->timings[op_index];
+  if (cost < timing.load(std::memory_order_relaxed)) timing.store(cost, std::memory_order_relaxed);
+}
+
+void Routine::FinishMeasuredCall() noexcept {
+  State& self = *state_.load();
+  if (--self.calls_to_measure != 0) return;
+  const std::lock_guard lock(self.mutex);
+  try {
+    plan_.store(&PlanForCosts(self));
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // The measuring plan gives the same results, and the next measurement tries again.
+  }
+  self.next_measurement = Now() + std::max(kLeastRest, kRestPerOp * function_.ops.size());
+}
+
+const Plan& Routine::PlanForCosts(State& state) {
+  std::vector<Ticks> costs;
+  costs.reserve(state.timings.size());
+  for (const std::atomic<Ticks>& timing : state.timings) {
+    const Ticks cost = timing.load(std::memory_order_relaxed);
+    costs.push_back(cost >= kMeasurable && cost != kNever ? cost : 0);
+  }
+  if (Total(costs) < kWorthSharing) {
+    if (state.cheap == nullptr) state.cheap = BuildPlan(function_, entry_, {});
+    return *state.cheap;
+  }
+  if (state.tuned.empty() ||
+      (state.tuned.size() < kMaxTunedPlans && DifferMuch(costs, state.tuned_costs))) {
+    state.tuned.push_back(BuildPlan(function_, entry_, {.costs = costs}));
+    state.tuned_costs = std::move(costs);
+  }
+  return *state.tuned.back();
+}
+
+}  // namespace weft

@@ -1,0 +1,30 @@
+#ifndef WEFT_EXECUTOR_RUN_LOOP_H_
+#define WEFT_EXECUTOR_RUN_LOOP_H_
+
+#include "weft/abi.h"
+#include "weft/executor/frame.h"
+
+namespace weft {
+
+// Runs one instruction, unless a failed operand or cancellation skips it.
+WeftNext StepCarefully(const WeftOp* op, WeftFrame* frame) noexcept;
+
+// Runs instructions until this thread has no strand to go on with. Returns the frame of a nested
+// call from outside if that ended here, else null. The thread must have its ThreadState.
+inline WeftFrame* RunFrom(WeftNext next) {
+  const uint32_t* stop = &next.frame->run->stop;
+  do {
+    // Instructions jump from one to the next, and come back here only if they fail, change frames
+    // or see `stop`.
+    if (!next.frame->has_errors() && __atomic_load_n(stop, __ATOMIC_RELAXED) == 0) [[likely]] {
+      next = next.op->run(next.op, next.frame, stop);
+    } else {
+      next = StepCarefully(next.op, next.frame);
+    }
+  } while (next.op != nullptr);
+  return next.frame;
+}
+
+}  // namespace weft
+
+#endif  // WEFT_EXECUTOR_RUN_LOOP_H_

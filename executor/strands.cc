@@ -1,0 +1,118 @@
+#include "weft/executor/strands.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+
+namespace weft {
+namespace {
+
+// Full sets of ancestors would be quadratic. One that is missed costs an edge, not correctness.
+constexpr size_t kAncestorsToSearch = 32;
+
+class StrandFormer {
+ public:
+  StrandFormer(const Graph& graph, std::span<const uint32_t> groups)
+      : graph_(graph), groups_(groups), strands_(1) {
+    strand_of_node_.reserve(graph.nodes.size());
+  }
+
+  std::vector<Strand> Run() && {
+    for (NodeId node = 0; node < graph_.nodes.size(); ++node) {
+      const StrandId strand = Place(node);
+      strands_[strand].nodes.push_back(node);
+      strand_of_node_.push_back(strand);
+    }
+    return std::move(strands_);
+  }
+
+ private:
+  StrandId Place(NodeId id) {
+    const Node& node = graph_.nodes[id];
+    const uint32_t group = groups_.empty() || node.op == &node.op->function->boundary
+                               ? 0
+                               : groups_[node.op - node.op->function->ops.data()];
+    if (node.role == Role::kAwait) return Add({StrandOf(graph_.UsesOf(id)[0])}, group);
+
+    // A sync function is one strand, which follows the waits for its arguments.
+    const bool in_order = node.op->function->def.kind == FunctionKind::kSync;
+    if (in_order && id != 0 && graph_.nodes[id - 1].role != Role::kAwait) return strand_of_node_.back();
+
+    StrandIds needed = in_order || node.role == Role::kReturn ? LastStrands() : Producers(id);
+    if (node.blocks()) return Add(std::move(needed), group);
+    if (needed.size() == 1 && !Blocks(needed[0]) &&
+        (!IsProgramOp(node.role) || strands_[needed[0]].group == group)) {
+      return needed[0];
+    }
+    if (node.role == Role::kReturn) return Add(std::move(needed), group);
+    const auto [found, is_new] = by_needs_.try_emplace({needed, group}, strands_.size());
+    return is_new ? Add(std::move(needed), group) : found->second;
+  }
+
+  StrandId Add(StrandIds predecessors, uint32_t group) {
+    const StrandId id = strands_.size();
+    for (const StrandId predecessor : predecessors) strands_[predecessor].successors.push_back(id);
+    Strand& strand = strands_.emplace_back();
+ strand.predecessors = std::move(predecessors);
+ strand.group = group;
+    return id;
+  }
+
+  // Such a strand runs on the blocking pool, and holds nothing else.
+  bool Blocks(StrandId id) const { return id != 0 && graph_.nodes[strands_[id].nodes[0]].blocks(); }
+
+  StrandId StrandOf(Use use) const {
+    const NodeId producer = graph_.values[use.value].producer;
+    return producer == kNoId ? 0 : strand_of_node_[producer];
+  }
+
+  StrandIds LastStrands() const {
+    StrandIds last;
+    for (StrandId id = 0; id < strands_.size(); ++id) {
+      if (strands_[id].successors.empty()) last.push_back(id);
+    }
+    return last;
+  }
+
+  // The strands that give the node its operands, less those that the latest of them comes after.
+  StrandIds Producers(NodeId node) {
+    StrandIds producers;
+    for (const Use use : graph_.UsesOf(node)) {
+      if (const StrandId strand = StrandOf(use); strand != 0) producers.push_back(strand);
+    }
+    if (producers.empty()) return {0};
+    std::ranges::sort(producers);
+    producers.erase(std::ranges::unique(producers).begin(), producers.end());
+    if (producers.size() == 1) return producers;
+
+    ancestors_.assign(1, producers.back());
+    for (size_t next = 0; next < ancestors_.size(); ++next) {
+      const StrandIds& earlier = strands_[ancestors_[next]].predecessors;
+      const size_t room = std::min(earlier.size(), kAncestorsToSearch - ancestors_.size());
+      for (const StrandId ancestor : std::span(earlier).last(room)) {
+        if (ancestor >= producers.front()) ancestors_.push_back(ancestor);
+      }
+    }
+    const auto is_ancestor = [&](StrandId id) {
+      return std::find(ancestors_.begin() + 1, ancestors_.end(), id) != ancestors_.end();
+    };
+    producers.erase(std::ranges::remove_if(producers, is_ancestor).begin(), producers.end());
+    return producers;
+  }
+
+  const Graph& graph_;
+  const std::span<const uint32_t> groups_;
+  std::vector<Strand> strands_;
+  std::vector<StrandId> strand_of_node_;
+  absl::flat_hash_map<std::pair<StrandIds, uint32_t>, StrandId> by_needs_;
+  std::vector<StrandId> ancestors_;
+};
+
+}  // namespace
+
+std::vector<Strand> FormStrands(const Graph& graph, std::span<const uint32_t> groups) {
+  return StrandFormer(graph, groups).Run();
+}
+
+}  // namespace weft
