@@ -18,69 +18,57 @@ struct ControlOp {
   std::string_view name;
   OpKind kind;
   const WeftType* selector;  // The type of an operand that comes before the callee's arguments.
-  uint32_t attributes;       // How many it has. They name its callees, unless it has regions.
-  uint32_t regions;
+  size_t callees;            // 0 for one or more.
 };
 
 namespace {
 
 constexpr std::string_view kIf = "tfrt.if";
 constexpr std::array<ControlOp, 7> kControlOps = {{
-    {"tfrt.call", OpKind::kCall, nullptr, 1, 0},
-    {"tfrt.once", OpKind::kOnce, nullptr, 1, 0},
-    {kIf, OpKind::kBranch, TypeOf<bool>(), 0, 2},
-    {"tfrt.cond", OpKind::kBranch, TypeOf<bool>(), 2, 0},
-    {"tfrt.case", OpKind::kBranch, TypeOf<int32_t>(), 1, 0},
-    {"tfrt.while", OpKind::kWhile, TypeOf<bool>(), 2, 0},
-    {"tfrt.repeat.i32", OpKind::kRepeat, TypeOf<int32_t>(), 0, 1},
+    {"tfrt.call", OpKind::kCall, nullptr, 1},
+    {"tfrt.once", OpKind::kOnce, nullptr, 1},
+    {kIf, OpKind::kBranch, TypeOf<bool>(), 2},
+    {"tfrt.cond", OpKind::kBranch, TypeOf<bool>(), 2},
+    {"tfrt.case", OpKind::kBranch, TypeOf<int32_t>(), 0},
+    {"tfrt.while", OpKind::kWhile, TypeOf<bool>(), 1},
+    {"tfrt.repeat.i32", OpKind::kRepeat, TypeOf<int32_t>(), 1},
 }};
 
-// Reads the op's attributes and regions, which may also refine its kind.
+// The functions that the op names, then its regions. Its attributes may also refine its kind.
 Result<std::vector<FunctionId>> FindCallees(const ControlOp& control, BoundOp& op) {
   const ProgramDef& program = op.function->program.def;
   const FunctionDef& function = op.function->def;
-  if (op.def->regions.size != control.regions) {
-    return OpError(op, "takes ", Count(control.regions, "region"), ", but has ",
-                   op.def->regions.size);
-  }
-  std::vector<NamedAttribute> attributes;
+  std::vector<FunctionId> callees;
   for (const NamedAttribute attribute : op.def->attributes.In(function.attributes)) {
     const std::string& name = program.strings[attribute.name];
-    if (name == "tfrt.nonstrict" && op.kind == OpKind::kCall) op.kind = OpKind::kNonStrictCall;
-    if (!IsRemark(name)) attributes.push_back(attribute);
-  }
-  const std::span regions = op.def->regions.In(function.regions);
-  std::vector<FunctionId> callees(regions.begin(), regions.end());
-  if (control.regions != 0) return callees;
-  if (attributes.size() != control.attributes) {
-    return OpError(op, "takes ", Count(control.attributes, "attribute"), ", but has ",
-                   attributes.size());
-  }
-
-  for (size_t i = 0; i < attributes.size(); ++i) {
-    const AttributeDef& value = program.attributes[attributes[i].value];
-    const auto mismatch = [&](std::string_view wanted) {
-      return Mismatch(op, "attribute", absl::StrCat("'", program.strings[attributes[i].name], "'"),
-                      wanted, AnyAttribute::Describe(value.kind, value.dtype));
+    const AttributeDef& value = program.attributes[attribute.value];
+    const auto mismatch = [&](const char* wanted, const AttributeDef& found) {
+      return Mismatch(op, "attribute", absl::StrCat("'", name, "'"), wanted,
+                      AnyAttribute::Describe(found.kind, found.dtype));
     };
-    if (control.kind == OpKind::kWhile && i == 1) {
+    if (name == "tfrt.nonstrict" && op.kind == OpKind::kCall) op.kind = OpKind::kNonStrictCall;
+    if (IsRemark(name)) continue;
+    if (name == "parallel_iterations" && control.kind == OpKind::kWhile) {
       if (value.kind != WEFT_ATTRIBUTE_SCALAR || value.dtype != WEFT_DTYPE_I64)
-        return mismatch("i64");
+        return mismatch("i64", value);
       if (static_cast<int64_t>(value.bits) > 1) op.kind = OpKind::kOverlappingWhile;
-    } else if (control.kind == OpKind::kBranch && control.attributes == 1) {
-      for (const AttributeId element : value.elements) {
-        if (program.attributes[element].kind != WEFT_ATTRIBUTE_FUNCTION) break;
-        callees.push_back(program.attributes[element].bits);
-      }
-      if (callees.empty() || callees.size() != value.elements.size()) {
-        return mismatch("an array of one or more functions");
-      }
-    } else {
-      if (value.kind != WEFT_ATTRIBUTE_FUNCTION) return mismatch("a function");
-      callees.push_back(value.bits);
+      continue;
+    }
+    const bool is_list = control.callees == 0 && value.kind == WEFT_ATTRIBUTE_ARRAY;
+    for (const AttributeId id :
+         is_list ? std::span(value.elements) : std::span(&attribute.value, 1)) {
+      const AttributeDef& symbol = program.attributes[id];
+      if (symbol.kind != WEFT_ATTRIBUTE_FUNCTION) return mismatch("a function", symbol);
+      callees.push_back(symbol.bits);
     }
   }
-  return callees;
+  if (op.kind == OpKind::kOnce && op.def->regions.size != 0) return OpError(op, "takes no region");
+  std::ranges::copy(op.def->regions.In(function.regions), std::back_inserter(callees));
+  if (control.callees == 0 ? !callees.empty() : callees.size() == control.callees) return callees;
+  return OpError(
+      op, "takes ",
+      control.callees == 0 ? "one or more functions" : Count(control.callees, "function"),
+      " to call, but has ", callees.size());
 }
 
 // Compares lists of types by what they are in a frame, so that any two labels agree.

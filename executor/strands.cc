@@ -37,7 +37,8 @@ class StrandFormer {
 
     // A sync function is one strand, which follows the waits for its arguments.
     const bool in_order = node.op->function->def.kind == FunctionKind::kSync;
-    if (in_order && id != 0 && graph_.nodes[id - 1].role != Role::kAwait) return strand_of_node_.back();
+    if (in_order && id != 0 && graph_.nodes[id - 1].role != Role::kAwait)
+      return strand_of_node_.back();
 
     StrandIds needed = in_order || node.role == Role::kReturn ? LastStrands() : Producers(id);
     if (node.blocks()) return Add(std::move(needed), group);
@@ -54,8 +55,8 @@ class StrandFormer {
     const StrandId id = strands_.size();
     for (const StrandId predecessor : predecessors) strands_[predecessor].successors.push_back(id);
     Strand& strand = strands_.emplace_back();
- strand.predecessors = std::move(predecessors);
- strand.group = group;
+    strand.predecessors = std::move(predecessors);
+    strand.group = group;
     return id;
   }
 

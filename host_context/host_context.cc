@@ -11,9 +11,9 @@ HostContext::HostContext(HostOptions options) : host_(std::make_shared<Host>(std
 
 HostContext::~HostContext() {
   if (!host_->scheduler().LostThreadsInFork()) {
-host_->Close();
-return;
-}
+    host_->Close();
+    return;
+  }
   // Its locks may be held by threads that do not exist here, so it is never destroyed.
   [[maybe_unused]] static std::shared_ptr<Host>* volatile abandoned;
   abandoned = new (std::nothrow) std::shared_ptr<Host>(host_);

@@ -2,7 +2,7 @@
 
 namespace weft {
 
-Timer::Alarm Timer::At(Time time, std::function<void()> callback) {
+Timer::Alarm Timer::At(Deadline time, std::function<void()> callback) {
   const std::lock_guard lock(mutex_);
   const Alarm alarm(time, ++alarms_set_);
   if (stopped_) return alarm;
@@ -31,11 +31,11 @@ void Timer::Stop() {
 void Timer::Work() {
   std::unique_lock lock(mutex_);
   while (!stopped_) {
-    const Time next = alarms_.empty() ? Time::max() : alarms_.begin()->first.first;
+    const Deadline next = alarms_.empty() ? Deadline::max() : alarms_.begin()->first.first;
     if (next > std::chrono::steady_clock::now()) {
       sleeping_until_ = next;
-      changed_.wait_until(lock, next);
-      sleeping_until_ = Time::min();
+      WaitUntil(changed_, lock, next);
+      sleeping_until_ = Deadline::min();
       continue;
     }
     {

@@ -10,18 +10,19 @@
 #include <thread>
 #include <utility>
 
+#include "weft/host_context/deadline.h"
+
 namespace weft {
 
 // Runs quick callbacks at given times, on one thread that starts with the first. Thread-safe.
 class Timer {
  public:
-  using Time = std::chrono::steady_clock::time_point;
-  using Alarm = std::pair<Time, uint64_t>;
+  using Alarm = std::pair<Deadline, uint64_t>;
 
   ~Timer() { Stop(); }
 
   // Throws if it cannot start the thread.
-  Alarm At(Time time, std::function<void()> callback);
+  Alarm At(Deadline time, std::function<void()> callback);
   // Does not wait for a callback that has begun.
   void Cancel(const Alarm& alarm);
 
@@ -35,7 +36,7 @@ class Timer {
   std::condition_variable changed_;
   std::map<Alarm, std::function<void()>> alarms_;
   uint64_t alarms_set_ = 0;
-  Time sleeping_until_ = Time::min();
+  Deadline sleeping_until_ = Deadline::min();
   std::thread thread_;
   bool stopped_ = false;
 };

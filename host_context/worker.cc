@@ -20,7 +20,7 @@ Worker* Worker::First() { return all_workers.load(); }
 void Worker::Sleep(Deadline deadline) {
   std::unique_lock lock(mutex_);
   asleep.store(true);
-  woken_.wait_until(lock, deadline, [this] { return wake_pending_; });
+  if (!wake_pending_) WaitUntil(woken_, lock, deadline);
   wake_pending_ = false;
   asleep.store(false);
 }

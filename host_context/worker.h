@@ -7,12 +7,12 @@
 #include <cstdint>
 #include <mutex>
 
+#include "weft/host_context/deadline.h"
 #include "weft/host_context/work_deque.h"
 
 namespace weft {
 
 class Scheduler;
-using Deadline = std::chrono::steady_clock::time_point;
 
 // A thread's place in a scheduler, whether the thread is a caller's or a pool's. Workers are never
 // freed, so any thread may look at or wake any of them.
@@ -22,7 +22,7 @@ struct alignas(128) Worker {
   // The head of that list, which goes on through `next`.
   static Worker* First();
 
-  // Sleeps until Wake() or `deadline`. A Wake() that came earlier counts.
+  // Sleeps until Wake() or `deadline`, at the latest. A Wake() that came earlier counts.
   void Sleep(Deadline deadline);
   void Wake();
 

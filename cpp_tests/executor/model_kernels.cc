@@ -38,17 +38,26 @@ Status AddKernels(KernelRegistry registry) {
       {"test.slow", kKernel<&Slow>},
       {"test.check", kKernel<&Check>},
       {"test.blocking", kKernel<&Check>, WEFT_TRAIT_BLOCKING},
-      {"test.split", kKernel<[](int32_t x, const ExecutionContext& context) { return std::tuple(Check(x, context), x); }>},
-      {"test.later", kKernel<[](int32_t x, const ExecutionContext& context) { return model->Park(context, x); }>},
-      {"test.wrap", kKernel<[](int32_t x, Output<Box> box) { box->number = std::make_shared<int32_t>(x); }>},
+      {"test.split", kKernel<[](int32_t x, const ExecutionContext& context) {
+         return std::tuple(Check(x, context), x);
+       }>},
+      {"test.later",
+       kKernel<[](int32_t x, const ExecutionContext& context) { return model->Park(context, x); }>},
+      {"test.wrap",
+       kKernel<[](int32_t x, Output<Box> box) { box->number = std::make_shared<int32_t>(x); }>},
       {"test.unwrap", kKernel<[](const Box& box, AnyOperands) { return *box.number; }>},
       {"test.read_later", kKernel<[](const Box& box, const ExecutionContext& context) {
          return context.Async([&box] { return *box.number; });
        }>},
-      {"test.forward", kKernel<[](Variadic<AsyncValue> values, VariadicResults results) { results.SetAll(values); }>},
-      {"test.first", kKernel<[](const AsyncValue& first, const AsyncValue&) { return first; }>, WEFT_TRAIT_NON_STRICT},
-      {"test.invoke", kKernel<[](Variadic<AsyncValue> values, FunctionAttribute function, VariadicResults results,
-                                 const ExecutionContext& context) { results.SetAll(function.Call(context, values.ToVector())); }>},
+      {"test.forward", kKernel<[](Variadic<AsyncValue> values, VariadicResults results) {
+         results.SetAll(values);
+       }>},
+      {"test.first", kKernel<[](const AsyncValue& first, const AsyncValue&) { return first; }>,
+       WEFT_TRAIT_NON_STRICT},
+      {"test.invoke", kKernel<[](Variadic<AsyncValue> values, FunctionAttribute function,
+                                 VariadicResults results, const ExecutionContext& context) {
+         results.SetAll(function.Call(context, values.ToVector()));
+       }>},
   });
 }
 
@@ -108,14 +117,17 @@ void Model::Observe(const ExecutionContext& context, int32_t x) {
   action();
 }
 
-void Model::Parked::Complete() { IsUnlucky(x) ? promise.SetError({StatusCode::kInternal, "unlucky"}) : promise.Set(x); }
+void Model::Parked::Complete() {
+  IsUnlucky(x) ? promise.SetError({StatusCode::kInternal, "unlucky"}) : promise.Set(x);
+}
 
 // Each value queues a task that completes some parked value, so they arrive in a random order.
 AsyncValueRef<int32_t> Model::Park(const ExecutionContext& context, int32_t x) {
   Observe(context, x);
   std::unique_lock lock(mutex_);
   const bool held = holding_ && IsHeld(x);
-  AsyncValueRef<int32_t> value = (held ? held_ : parked_).emplace_back(Promise<int32_t>(), x).promise.value();
+  AsyncValueRef<int32_t> value =
+      (held ? held_ : parked_).emplace_back(Promise<int32_t>(), x).promise.value();
   const bool on_foreign_thread = random_() % 4 == 0;
   lock.unlock();
   const auto complete_one = [this] {
@@ -126,7 +138,8 @@ AsyncValueRef<int32_t> Model::Park(const ExecutionContext& context, int32_t x) {
     inner.unlock();
     parked.Complete();
   };
-  if (!held) on_foreign_thread ? context.EnqueueBlocking(complete_one) : context.Enqueue(complete_one);
+  if (!held)
+    on_foreign_thread ? context.EnqueueBlocking(complete_one) : context.Enqueue(complete_one);
   return value;
 }
 

@@ -16,7 +16,8 @@
 namespace weft::test {
 
 inline int32_t Mix(int32_t x, int32_t y) {
-  const uint32_t mixed = (static_cast<uint32_t>(x) * 2654435761U) + static_cast<uint32_t>(y) + 12345;
+  const uint32_t mixed =
+      (static_cast<uint32_t>(x) * 2654435761U) + static_cast<uint32_t>(y) + 12345;
   return static_cast<int32_t>(mixed ^ (mixed >> 15));
 }
 inline int32_t Decrement(int32_t x) { return static_cast<int32_t>(static_cast<uint32_t>(x) - 1); }

@@ -35,9 +35,11 @@ class Oracle {
     const FunctionDef& function = program_.functions[id];
     for (const OpDef& op : function.ops) {
       Outcomes operands;
-      for (const ValueId operand : op.operands.In(function.operands)) operands.push_back(values[operand]);
+      for (const ValueId operand : op.operands.In(function.operands))
+        operands.push_back(values[operand]);
       const Outcomes results = Run(function, op, operands);
-      if (function.kind == FunctionKind::kSync && Obstacle(results)) return Outcomes(function.returned.size(), *Obstacle(results));
+      if (function.kind == FunctionKind::kSync && Obstacle(results))
+        return Outcomes(function.returned.size(), *Obstacle(results));
       values.insert(values.end(), results.begin(), results.end());
     }
     Outcomes returned;
@@ -52,10 +54,13 @@ class Oracle {
     const std::string& name = program_.strings[op.name];
     const std::span attributes = op.attributes.In(function.attributes);
     const std::span regions = op.regions.In(function.regions);
-    const auto attribute = [&](size_t index) -> const AttributeDef& { return program_.attributes[attributes[index].value]; };
+    const auto attribute = [&](size_t index) -> const AttributeDef& {
+      return program_.attributes[attributes[index].value];
+    };
     if (name == "test.first") return {operands[0]};
     if (name == "tfrt.call" && attributes.size() == 2) return Call(attribute(0).bits, operands);
-    if (const std::optional<Outcome> obstacle = Obstacle(operands)) return Outcomes(op.results.size, *obstacle);
+    if (const std::optional<Outcome> obstacle = Obstacle(operands))
+      return Outcomes(op.results.size, *obstacle);
 
     if (name == "test.constant") return {Value(static_cast<int32_t>(attribute(0).bits))};
     if (name == "test.forward") return operands;
@@ -66,7 +71,9 @@ class Oracle {
     if (name == "tfrt.case") {
       const std::vector<AttributeId>& branches = attribute(0).elements;
       const bool in_range = operands[0].number >= 0 && operands[0].number < std::ssize(branches);
-      return Call(program_.attributes[in_range ? branches[operands[0].number] : branches.back()].bits, Tail(operands));
+      return Call(
+          program_.attributes[in_range ? branches[operands[0].number] : branches.back()].bits,
+          Tail(operands));
     }
     if (name == "tfrt.repeat.i32") {
       Outcomes carried = Tail(operands);
@@ -95,7 +102,8 @@ class Oracle {
     if (name == "test.is_positive") return {Value(x > 0 ? 1 : 0)};
     if (name == "test.decrement") return {Value(Decrement(x))};
     if (name == "test.small") return {Value(Small(x))};
-    if (name == "test.wrap" || name == "test.unwrap" || name == "test.read_later") return {Value(x)};
+    if (name == "test.wrap" || name == "test.unwrap" || name == "test.read_later")
+      return {Value(x)};
 
     observations.runs.insert({line, x});
     if (name == "test.mix") return {Value(Mix(x, y))};

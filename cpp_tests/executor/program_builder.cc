@@ -17,29 +17,37 @@ Range Append(std::vector<T>& pool, const std::vector<T>& items) {
 
 }  // namespace
 
-Values Body::Op(const std::string& name, const Values& operands, const Types& results, const Attributes& attributes,
-                const std::vector<FunctionId>& regions) {
+Values Body::Op(const std::string& name, const Values& operands, const Types& results,
+                const Attributes& attributes, const std::vector<FunctionId>& regions) {
   std::vector<StringId> types;
   for (const std::string& type : results) types.push_back(program_.Intern(type));
   std::vector<NamedAttribute> named;
   for (const auto& [key, value] : attributes) named.push_back({program_.Intern(key), value});
-  def_.ops.push_back({program_.Intern(name), {program_.Intern("test.mlir"), ++program_.lines_, 1},
-                      Append(def_.operands, operands), Append(def_.value_types, types),
-                      Append(def_.attributes, named), Append(def_.regions, regions)});
+  def_.ops.push_back({program_.Intern(name),
+                      {program_.Intern("test.mlir"), ++program_.lines_, 1},
+                      Append(def_.operands, operands),
+                      Append(def_.value_types, types),
+                      Append(def_.attributes, named),
+                      Append(def_.regions, regions)});
   Values values(results.size());
   std::iota(values.begin(), values.end(), def_.ops.back().results.begin);
   return values;
 }
 
-ValueId Body::Constant(int32_t value) { return Op1("test.constant", {}, "i32", {{"value", program_.Scalar(value)}}); }
+ValueId Body::Constant(int32_t value) {
+  return Op1("test.constant", {}, "i32", {{"value", program_.Scalar(value)}});
+}
 
 Values Body::Call(FunctionId callee, const Values& operands, const Types& results) {
   return Op("tfrt.call", operands, results, {{"callee", program_.Symbol(callee)}});
 }
 
-std::string Body::TypeOf(ValueId value) const { return program_.def_.strings[def_.value_types[value]]; }
+std::string Body::TypeOf(ValueId value) const {
+  return program_.def_.strings[def_.value_types[value]];
+}
 
-FunctionId ProgramBuilder::Function(const std::string& name, const Types& arguments, const Filler& fill, FunctionKind kind) {
+FunctionId ProgramBuilder::Function(const std::string& name, const Types& arguments,
+                                    const Filler& fill, FunctionKind kind) {
   Body body(*this);
   FunctionDef& def = body.def_;
   def.name = kind == FunctionKind::kRegion ? kNoId : Intern(name);
@@ -52,8 +60,10 @@ FunctionId ProgramBuilder::Function(const std::string& name, const Types& argume
   return def_.functions.size() - 1;
 }
 
-FunctionId ProgramBuilder::Native(const std::string& name, const Types& arguments, const Types& results) {
-  const FunctionId id = Function(name, arguments, [](Body&) { return Values(); }, FunctionKind::kNative);
+FunctionId ProgramBuilder::Native(const std::string& name, const Types& arguments,
+                                  const Types& results) {
+  const FunctionId id =
+      Function(name, arguments, [](Body&) { return Values(); }, FunctionKind::kNative);
   for (const std::string& type : results) def_.functions[id].result_types.push_back(Intern(type));
   return id;
 }

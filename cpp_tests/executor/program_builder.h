@@ -61,7 +61,9 @@ class ProgramBuilder {
   AttributeId Scalar(T value) {
     return Add({WEFT_ATTRIBUTE_SCALAR, kDTypeOf<T>, internal::ToBits(value)});
   }
-  AttributeId Symbol(FunctionId function) { return Add({WEFT_ATTRIBUTE_FUNCTION, WEFT_DTYPE_NONE, function}); }
+  AttributeId Symbol(FunctionId function) {
+    return Add({WEFT_ATTRIBUTE_FUNCTION, WEFT_DTYPE_NONE, function});
+  }
   AttributeId Array(std::vector<AttributeId> elements) {
     return Add({.kind = WEFT_ATTRIBUTE_ARRAY, .elements = std::move(elements)});
   }

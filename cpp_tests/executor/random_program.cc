@@ -42,8 +42,10 @@ class Generator {
       if (scope.body.TypeOf(value) == type) candidates.push_back(value);
     }
     if (!candidates.empty()) return candidates[Below(candidates.size())];
-    const ValueId made = type == kI32 ? scope.body.Constant(static_cast<int32_t>(Below(100)))
-                                      : scope.body.Op1(type == kBox ? "test.wrap" : "test.decrement", {Pick(scope, kI32)}, type);
+    const ValueId made = type == kI32
+                             ? scope.body.Constant(static_cast<int32_t>(Below(100)))
+                             : scope.body.Op1(type == kBox ? "test.wrap" : "test.decrement",
+                                              {Pick(scope, kI32)}, type);
     scope.values.push_back(made);
     return made;
   }
@@ -57,16 +59,19 @@ class Generator {
     Scope scope = {body, {}, depth};
     for (ValueId i = 0; i < arguments; ++i) scope.values.push_back(i);
     // Some parts of a program that suspends do not.
-    const bool suspended = std::exchange(suspends_, suspends_ && !plain && (depth == 0 || Below(3) != 0));
+    const bool suspended =
+        std::exchange(suspends_, suspends_ && !plain && (depth == 0 || Below(3) != 0));
     for (size_t ops = Below(depth == 0 ? 30 : 7); ops > 0; --ops) {
       const bool control = !plain && depth < 3 && Below(4) == 0;
-      for (const ValueId value : control ? ControlOp(scope) : Kernel(scope)) scope.values.push_back(value);
+      for (const ValueId value : control ? ControlOp(scope) : Kernel(scope))
+        scope.values.push_back(value);
     }
     suspends_ = suspended;
     return scope;
   }
 
-  ProgramBuilder::Filler Filler(const Types& arguments, const Types& results, int depth, bool plain = false) {
+  ProgramBuilder::Filler Filler(const Types& arguments, const Types& results, int depth,
+                                bool plain = false) {
     return [=, this](Body& body) {
       Scope scope = Fill(body, arguments.size(), depth, plain);
       return PickAll(scope, results);
@@ -116,21 +121,24 @@ class Generator {
 
   // Its first carried value counts down, and the condition may fail or come late.
   Values While(Scope& scope, Types carried) {
-    const Values operands = PickAll(scope, carried, {scope.body.Op1("test.is_positive", {PickNumber(scope)}, "i1"),
-                                                     scope.body.Op1("test.small", {PickNumber(scope)})});
+    const Values operands = PickAll(scope, carried,
+                                    {scope.body.Op1("test.is_positive", {PickNumber(scope)}, "i1"),
+                                     scope.body.Op1("test.small", {PickNumber(scope)})});
     const Types rest = carried;
     carried.insert(carried.begin(), kI32);
     const FunctionId step = program_.Function(NewName(), carried, [&](Body& body) {
       Scope inner = Fill(body, carried.size(), scope.depth + 1, false);
       const ValueId count = body.Op1("test.decrement", {0});
       Values results = PickAll(inner, rest, {count});
-      const ValueId checked = body.Op1(suspends_ && Below(2) == 0 ? "test.later" : "test.check", {count});
+      const ValueId checked =
+          body.Op1(suspends_ && Below(2) == 0 ? "test.later" : "test.check", {count});
       results.push_back(body.Op1("test.is_positive", {checked}, "i1"));
       return results;
     });
     const int64_t overlap = suspends_ && Below(4) == 0 ? 4 : 1;
-    return scope.body.Op("tfrt.while", operands, carried,
-                         {{"body_fn", program_.Symbol(step)}, {"parallel_iterations", program_.Scalar(overlap)}});
+    return scope.body.Op(
+        "tfrt.while", operands, carried,
+        {{"body_fn", program_.Symbol(step)}, {"parallel_iterations", program_.Scalar(overlap)}});
   }
 
   Values ControlOp(Scope& scope) {
@@ -139,15 +147,19 @@ class Generator {
     const Types in = SomeTypes();
     const Types out = SomeTypes();
     const auto symbol = [&] { return program_.Symbol(Function(in, out, depth)); };
-    const auto region = [&](const Types& results) { return program_.Region(in, Filler(in, results, depth)); };
+    const auto region = [&](const Types& results) {
+      return program_.Region(in, Filler(in, results, depth));
+    };
     const auto after = [&](const char* kernel, const std::string& type) {
       return PickAll(scope, in, {body.Op1(kernel, {PickNumber(scope)}, type)});
     };
     switch (Below(suspends_ ? 9 : 6)) {
       case 0:
-        return body.Op("tfrt.if", after("test.is_positive", "i1"), out, {}, {region(out), region(out)});
+        return body.Op("tfrt.if", after("test.is_positive", "i1"), out, {},
+                       {region(out), region(out)});
       case 1:
-        return body.Op("tfrt.case", after("test.small", kI32), out, {{"branches", program_.Array({symbol(), symbol(), symbol()})}});
+        return body.Op("tfrt.case", after("test.small", kI32), out,
+                       {{"branches", program_.Array({symbol(), symbol(), symbol()})}});
       case 2:
         return body.Op("tfrt.repeat.i32", after("test.small", kI32), in, {}, {region(in)});
       case 3:
@@ -155,11 +167,13 @@ class Generator {
       case 4:
         return body.Call(Function(in, out, depth, true), PickAll(scope, in), out);
       case 6:
-        return body.Op("tfrt.call", PickAll(scope, in), out, {{"callee", symbol()}, {"tfrt.nonstrict", program_.Add({})}});
+        return body.Op("tfrt.call", PickAll(scope, in), out,
+                       {{"callee", symbol()}, {"tfrt.nonstrict", program_.Add({})}});
       case 7:
         return body.Op("test.invoke", PickAll(scope, in), out, {{"function", symbol()}});
       case 8:
-        if (once_ != kNoId) return body.Op("tfrt.once", {}, {kI32}, {{"function", program_.Symbol(once_)}});
+        if (once_ != kNoId)
+          return body.Op("tfrt.once", {}, {kI32}, {{"function", program_.Symbol(once_)}});
         [[fallthrough]];
       default:
         return body.Call(Function(in, out, depth), PickAll(scope, in), out);

@@ -33,7 +33,8 @@ std::vector<Outcome> OutcomesOf(const std::vector<AsyncValue>& values) {
     } else if (value.status().ok()) {
       outcomes.push_back({Outcome::kValue, value.Get<int32_t>()});
     } else {
-      outcomes.push_back({Outcome::kError, static_cast<int32_t>(value.status().location().value().line)});
+      outcomes.push_back(
+          {Outcome::kError, static_cast<int32_t>(value.status().location().value().line)});
     }
   }
   return outcomes;
@@ -64,7 +65,9 @@ class RandomProgramTest : public testing::TestWithParam<int> {
     return Predict(builder_.def(), builder_.def().functions.size() - 1, argument_, holding);
   }
   std::vector<AsyncValue> Start(const RequestContext* request = nullptr) {
-    return program_->Find("main")->Start(std::array<AsyncValue, 1>{MakeValue<int32_t>(argument_)}, request).value();
+    return program_->Find("main")
+        ->Start(std::array<AsyncValue, 1>{MakeValue<int32_t>(argument_)}, request)
+        .value();
   }
 
   void ExpectAllDone(const Prediction& expected) {
@@ -119,7 +122,9 @@ TEST_P(RandomProgramTest, CancellationOnlyRemovesWork) {
   ForEachCall([&] {
     const Prediction expected = Expected();
     const RequestContext request;
-    model_->AfterRuns(1 + (Mix(seed_, argument_) & 0xffff) % (expected.observations.runs.size() + 1), [=] { request.Cancel(); });
+    model_->AfterRuns(
+        1 + (Mix(seed_, argument_) & 0xffff) % (expected.observations.runs.size() + 1),
+        [=] { request.Cancel(); });
     const std::vector<AsyncValue> results = Start(&request);
     ASSERT_TRUE(host().Quiesce(Patience()));
     const Observations observed = model_->TakeObservations();
@@ -150,7 +155,8 @@ TEST_P(RandomProgramTest, TracingChangesNothingAndSeesEveryKernel) {
     std::map<uint32_t, uint64_t> ran;
     for (const auto& [line, operand] : expected.observations.runs) ++ran[line];
     EXPECT_TRUE(std::ranges::includes(traced, ran));
-    for (const TraceFlow flow : report.flows) EXPECT_LE(report.spans[flow.from].start_ns, report.spans[flow.to].start_ns);
+    for (const TraceFlow flow : report.flows)
+      EXPECT_LE(report.spans[flow.from].start_ns, report.spans[flow.to].start_ns);
   });
 }
 
