@@ -1,0 +1,175 @@
+// Every flag of `weft`. They share one file because CLI11 is slow to compile.
+#include "weft/tools/cli/command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "weft/tools/cli/commands.h"
+#include "weft/tools/common/tool_main.h"
+
+namespace weft::tools {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+
+// What the chosen subcommand will do, once the whole command line has been accepted.
+using Action = std::function<Status(ErrorPrinter&)>;
+
+template <typename Options>
+struct Command {
+  CLI::App& app;
+  Options& options;
+};
+
+template <typename Options>
+Command<Options> AddCommand(CLI::App& parent, const std::string& name, const std::string& summary,
+                            Status (*function)(const Options&, ErrorPrinter&), Action& action) {
+  const auto options = std::make_shared<Options>();
+  CLI::App* app = parent.add_subcommand(name, summary)->callback([options, function, &action] {
+    action = std::bind_front(function, *options);
+  });
+  return {*app, *options};
+}
+
+// An option that takes one value each time it is given.
+CLI::Option* AddRepeatable(CLI::App& app, const std::string& name, std::vector<std::string>& values,
+                           const std::string& description) {
+  // CLI11's own vector options would read "[a,b]" as two values.
+  const auto append = [&values](const std::string& value) { values.push_back(value); };
+  return app.add_option_function<std::string>(name, append, description)->trigger_on_parse();
+}
+
+template <typename Target>
+CLI::Option* AddDuration(CLI::App& app, const std::string& name, Target& target,
+                         const std::string& description) {
+  const auto assign = [name, &target](const std::string& text) {
+    const Result<Duration> duration = ParseDuration(text);
+    if (!duration.ok()) throw CLI::ValidationError(name, std::string(duration.status().message()));
+    target = *duration;
+  };
+  return app.add_option_function<std::string>(name, assign, description)->type_name("TIME");
+}
+
+void AddPluginOption(CLI::App& app, std::vector<std::string>& plugins) {
+  AddRepeatable(app, "--plugin", plugins, "A library of kernels to load; repeatable")
+      ->type_name("LIB");
+}
+
+void AddProgramOption(CLI::App& app, std::string& file) {
+  app.add_option("FILE", file, "MLIR, a compiled file, or - for standard input")
+      ->required()
+      ->type_name("");
+}
+
+void AddCallOptions(CLI::App& app, CallOptions& options) {
+  AddProgramOption(app, options.file);
+  app.add_option("-f,--function", options.function,
+                 "The function to call (default: main, or the only one)")
+      ->type_name("NAME");
+  AddRepeatable(app, "-a,--arg", options.arguments,
+                "The next argument that is not a chain, such as -7, 2.5, true or a string")
+      ->type_name("VALUE");
+  app.add_option("--threads", options.threads,
+                 "Threads that run kernels, counting the caller (default: one for each CPU)")
+      ->check(CLI::Range(1, kMaxThreads).description(""))
+      ->type_name("N");
+  AddDuration(app, "--timeout", options.timeout,
+              "Fail if a call takes longer than this, such as 2s or 500ms");
+  app.add_option("--trace", options.trace, "Write a trace that Perfetto and Chrome can open")
+      ->type_name("OUT");
+  app.add_flag("--profile", options.profile,
+               "Print the time of each kernel and the critical path, on standard error");
+  AddPluginOption(app, options.plugins);
+}
+
+void AddRun(CLI::App& parent, Action& action) {
+  auto [app, options] =
+      AddCommand(parent, "run", "Call a function and print its results", &Run, action);
+  AddCallOptions(app, options);
+  app.footer("Example: weft run program.mlir --function add --arg 2 --arg -3");
+}
+
+void AddBench(CLI::App& parent, Action& action) {
+  auto [app, options] =
+      AddCommand(parent, "bench", "Time warm calls of a function", &Bench, action);
+  AddCallOptions(app, options.call);
+  AddDuration(app, "--duration", options.duration,
+              "How long to measure (default: " + FormatDuration(options.duration) + ")");
+  app.add_flag("--json", options.json, "Print median_ns, p99_ns and runs as a JSON object");
+  app.footer("What kernels print is discarded.\nExample: weft bench program.mlir --arg 20 --json");
+}
+
+void AddCompile(CLI::App& parent, Action& action) {
+  auto [app, options] =
+      AddCommand(parent, "compile", "Compile MLIR to a .weft file", &CompileFile, action);
+  app.add_option("FILE", options.file, "MLIR text or bytecode, or - for standard input")
+      ->required()
+      ->type_name("");
+  app.add_option("-o,--output", options.output, "The file to write, or - for standard output")
+      ->required()
+      ->type_name("OUT");
+  app.footer("Example: weft compile program.mlir -o program.weft");
+}
+
+void AddInspect(CLI::App& parent, Action& action) {
+  auto [app, options] = AddCommand(
+      parent, "inspect", "Show a program's functions, strands and kernels", &Inspect, action);
+  AddProgramOption(app, options.file);
+  CLI::Option* json = app.add_flag("--json", options.json, "Print them as JSON");
+  CLI::Option* dot =
+      app.add_flag("--dot", options.dot, "Print them as a Graphviz graph")->excludes(json);
+  const auto emit = [&flag = options.emit_mlir](const std::string&) { flag = true; };
+  app.add_option_function<std::string>("--emit", emit, "Print the program itself as text")
+      ->check(CLI::IsMember({"mlir"}).description(""))
+      ->type_name("mlir")
+      ->excludes(json, dot);
+  AddPluginOption(app, options.plugins);
+  app.footer("Example: weft inspect program.weft --dot | dot -Tsvg > program.svg");
+}
+
+void AddKernels(CLI::App& parent, Action& action) {
+  auto [app, options] =
+      AddCommand(parent, "kernels", "List kernels and their signatures", &ListKernels, action);
+  app.add_option("TEXT", options.filter, "List only the names that contain this")->type_name("");
+  AddPluginOption(app, options.plugins);
+  app.footer("Example: weft kernels tfrt.add");
+}
+
+std::string DescribeBadUsage(const CLI::App* app, const CLI::Error& error) {
+  const std::vector<CLI::App*> chosen = app->get_subcommands();
+  const std::string command = chosen.empty() ? "weft" : "weft " + chosen.front()->get_name();
+  const std::string problem =
+      chosen.empty() && app->remaining_size() > 0
+          ? "expected a subcommand, found '" + app->remaining().front() + "'"
+          : error.what();
+  return "weft: error: " + problem + "\nRun '" + command + " --help' for usage.\n";
+}
+
+}  // namespace
+
+int WeftMain(int argc, char** argv) {
+  CLI::App app("Runs MLIR programs of asynchronous kernels.", "weft");
+  app.set_version_flag("--version", "weft " WEFT_VERSION);
+  app.require_subcommand(1);
+  app.failure_message(&DescribeBadUsage);
+  Action action = [](ErrorPrinter&) { return Status(); };
+  for (const auto add : {&AddRun, &AddCompile, &AddInspect, &AddKernels, &AddBench})
+    add(app, action);
+  app.footer(
+      "Run 'weft SUBCOMMAND --help' for its options.\n"
+      "Exit status: 0 on success; 1 for a bad program or input, or a failed kernel; 2 for bad "
+      "usage.");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    if (app.exit(error) != 0) return kExitBadUsage;
+  }
+  ErrorPrinter errors("weft");
+  return RunTool(errors, [&] { return action(errors); });
+}
+
+}  // namespace weft::tools

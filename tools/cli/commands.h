@@ -1,0 +1,62 @@
+// The subcommands of `weft`. Each is a struct of options, which command_line.cc fills in, and a
+// function in a file of its own. It fails by returning an error or by giving one to `errors`.
+#ifndef WEFT_TOOLS_CLI_COMMANDS_H_
+#define WEFT_TOOLS_CLI_COMMANDS_H_
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weft/status.h"
+#include "weft/tools/common/duration.h"
+#include "weft/tools/common/error_printer.h"
+
+namespace weft::tools {
+
+// Which function to call, and how: what `run` and `bench` share.
+struct CallOptions {
+  std::string file;
+  std::optional<std::string> function;
+  std::vector<std::string> arguments;
+  std::vector<std::string> plugins;
+  int threads = 0;
+  std::optional<Duration> timeout;
+  std::optional<std::string> trace;
+  bool profile = false;
+
+  bool wants_reports() const { return trace || profile; }
+};
+Status Run(const CallOptions& options, ErrorPrinter& errors);
+
+struct BenchOptions {
+  CallOptions call;
+  Duration duration = std::chrono::milliseconds(500);
+  bool json = false;
+};
+Status Bench(const BenchOptions& options, ErrorPrinter& errors);
+
+struct CompileOptions {
+  std::string file;
+  std::string output;
+};
+Status CompileFile(const CompileOptions& options, ErrorPrinter& errors);
+
+struct InspectOptions {
+  std::string file;
+  std::vector<std::string> plugins;
+  bool json = false;
+  bool dot = false;
+  bool emit_mlir = false;
+};
+Status Inspect(const InspectOptions& options, ErrorPrinter& errors);
+
+struct KernelsOptions {
+  std::string filter;
+  std::vector<std::string> plugins;
+};
+Status ListKernels(const KernelsOptions& options, ErrorPrinter& errors);
+
+}  // namespace weft::tools
+
+#endif  // WEFT_TOOLS_CLI_COMMANDS_H_

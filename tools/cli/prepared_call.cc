@@ -1,0 +1,99 @@
+#include "weft/tools/cli/prepared_call.h"
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "weft/plugin_loader.h"
+#include "weft/tools/cli/scalar_text.h"
+#include "weft/tools/common/files.h"
+#include "weft/tools/common/loading.h"
+#include "weft/tools/common/text.h"
+
+namespace weft::tools {
+namespace {
+
+constexpr size_t kMaxFunctionsListed = 20;
+
+Status ErrorAt(const Function& function, std::string_view message) {
+  return Status(StatusCode::kInvalidArgument, message).At(function.location());
+}
+
+Result<Function> DefaultFunction(const Program& program, std::string_view file) {
+  const std::vector<Function> functions = program.functions();
+  if (functions.size() == 1) return functions.front();
+  std::vector<std::string_view> names;
+  for (const Function& function : functions) {
+    if (function.name() == "main") return function;
+    if (names.size() < kMaxFunctionsListed) names.push_back(function.name());
+  }
+  if (names.size() < functions.size()) names.emplace_back("...");
+  return Status(
+             StatusCode::kNotFound,
+             functions.empty()
+                 ? "the program has no functions"
+                 : absl::StrCat("the program has no function 'main'; pass --function with one of: ",
+                                absl::StrJoin(names, ", ")))
+      .At({.file = file});
+}
+
+// One value for each argument: chains are made here, and the rest are read from `texts` in order.
+Result<std::vector<AsyncValue>> ParseArguments(const Function& function,
+                                               std::span<const std::string> texts) {
+  std::vector<std::string_view> wanted = function.argument_types();
+  std::erase(wanted, TypeName<Chain>());
+  if (wanted.size() != texts.size()) {
+    return ErrorAt(
+        function,
+        absl::StrCat("'", function.name(), "' expects ", Plural(wanted.size(), "argument"),
+                     wanted.empty() ? "" : absl::StrCat(" (", absl::StrJoin(wanted, ", "), ")"),
+                     ", found ", texts.size(), "; pass each with --arg VALUE"));
+  }
+
+  std::vector<AsyncValue> arguments;
+  size_t taken = 0;
+  for (const std::string_view type : function.argument_types()) {
+    if (type == TypeName<Chain>()) {
+      arguments.push_back(MakeValue<Chain>());
+      continue;
+    }
+    const std::string& text = texts[taken++];
+    const std::string subject =
+        absl::StrCat("--arg ", taken, " of '", function.name(), "' has type ", type);
+    const std::optional<DType> dtype = DTypeNamed(type);
+    if (!dtype) {
+      return ErrorAt(function, subject + ", but only numbers, booleans and strings can be passed");
+    }
+    Result<AsyncValue> value = ParseScalar(*dtype, text);
+    if (!value.ok())
+      return ErrorAt(function, absl::StrCat(subject, ": ", value.status().message()));
+    arguments.push_back(*std::move(value));
+  }
+  return arguments;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<HostContext>> MakeHost(int threads, std::span<const std::string> plugins,
+                                              ErrorPrinter& errors) {
+  auto host = std::make_unique<HostContext>(
+      HostOptions{.threads = threads,
+                  .on_diagnostic = [&errors](const Status& error) { errors.Report(error); }});
+  WEFT_RETURN_IF_ERROR(RegisterBuiltInKernels(*host));
+  for (const std::string& plugin : plugins) WEFT_RETURN_IF_ERROR(LoadPlugin(*host, plugin));
+  return host;
+}
+
+Result<PreparedCall> PrepareCall(const CallOptions& options, ErrorPrinter& errors) {
+  if (options.trace) WEFT_RETURN_IF_ERROR(CheckNotInput(*options.trace, options.file));
+  WEFT_ASSIGN_OR_RETURN(auto host, MakeHost(options.threads, options.plugins, errors));
+  WEFT_ASSIGN_OR_RETURN(Program program, LoadProgram(*host, options.file, errors));
+  WEFT_ASSIGN_OR_RETURN(Function function, options.function
+                                               ? program.Find(*options.function)
+                                               : DefaultFunction(program, InputName(options.file)));
+  WEFT_ASSIGN_OR_RETURN(auto arguments, ParseArguments(function, options.arguments));
+  return PreparedCall{std::move(host), std::move(program), std::move(function),
+                      std::move(arguments)};
+}
+
+}  // namespace weft::tools

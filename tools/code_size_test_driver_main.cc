@@ -1,0 +1,3 @@
+#include "weft/tools/driver/driver.h"
+
+int main() { return weft::tools::CodeSizeTestDriverMain(); }

@@ -1,0 +1,35 @@
+#include "weft/tools/common/loading.h"
+
+#include <utility>
+
+#include "weft/compiler/compiler.h"
+#include "weft/executor/format/reader.h"
+#include "weft/runtime.h"
+#include "weft/tensor_kernels.h"
+#include "weft/test_kernels.h"
+
+namespace weft::tools {
+
+Status RegisterBuiltInKernels(const HostContext& host) {
+  WEFT_RETURN_IF_ERROR(RegisterBasicKernels(host.kernels()));
+  WEFT_RETURN_IF_ERROR(RegisterTensorKernels(host.kernels()));
+  return RegisterTestKernels(host.kernels());
+}
+
+Result<std::string> CompileIfText(InputFile input, ErrorPrinter& errors) {
+  if (LooksCompiled(input.contents)) return std::move(input.contents);
+  Result<std::string> compiled = Compile({.name = input.name, .contents = input.contents});
+  errors.AddSource(std::move(input));
+  return compiled;
+}
+
+Result<Program> LoadProgram(const HostContext& host, const std::string& path,
+                            ErrorPrinter& errors) {
+  WEFT_ASSIGN_OR_RETURN(InputFile input, ReadInput(path));
+  WEFT_ASSIGN_OR_RETURN(std::string bytes, CompileIfText(std::move(input), errors));
+  Result<Program> program = Program::Load(host, std::move(bytes));
+  if (program.ok()) return program;
+  return OrAt(program.status(), {.file = InputName(path)});
+}
+
+}  // namespace weft::tools

@@ -1,0 +1,27 @@
+// What every tool does before it can run a program.
+#ifndef WEFT_TOOLS_COMMON_LOADING_H_
+#define WEFT_TOOLS_COMMON_LOADING_H_
+
+#include <string>
+
+#include "weft/host_context.h"
+#include "weft/program.h"
+#include "weft/status.h"
+#include "weft/tools/common/error_printer.h"
+#include "weft/tools/common/files.h"
+
+namespace weft::tools {
+
+// Adds the basic, tensor and test kernels.
+Status RegisterBuiltInKernels(const HostContext& host);
+
+// The bytes of a .weft file for `input`, which may be one already. Text is compiled, and handed to
+// `errors` for its excerpts.
+Result<std::string> CompileIfText(InputFile input, ErrorPrinter& errors);
+
+// Loads a text or compiled file.
+Result<Program> LoadProgram(const HostContext& host, const std::string& path, ErrorPrinter& errors);
+
+}  // namespace weft::tools
+
+#endif  // WEFT_TOOLS_COMMON_LOADING_H_

@@ -1,0 +1,163 @@
+#include <array>
+#include <span>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "weft/tools/common/text.h"
+#include "weft/tools/report/json.h"
+#include "weft/tools/report/program_summary.h"
+
+namespace weft::tools {
+namespace {
+
+std::string_view KindName(FunctionKind kind) {
+  constexpr std::array<std::string_view, 4> kNames = {"function", "region", "native", "sync"};
+  return kNames.at(static_cast<size_t>(kind));
+}
+
+std::string Heading(const FunctionSummary& function) {
+  return absl::StrCat(KindName(function.kind), " ", function.name, "(",
+                      absl::StrJoin(function.argument_types, ", "), ") -> (",
+                      absl::StrJoin(function.result_types, ", "), ")");
+}
+
+// Leaves out the file where it is the function's own.
+std::string ShortPlace(const OpSummary& op, const FunctionSummary& function) {
+  if (op.location.line == 0 || op.location.file != function.location.file) {
+    return FormatPlace(op.location);
+  }
+  return absl::StrCat(op.location.line, ":", op.location.column);
+}
+
+std::string DescribeOp(const OpSummary& op, const FunctionSummary& function) {
+  return absl::StrCat(op.name, " at ", ShortPlace(op, function));
+}
+
+std::string DescribeWait(const StrandInfo& strand, const FunctionSummary& function) {
+  std::vector<std::string> causes;
+  for (const uint32_t other : strand.predecessors) causes.push_back(absl::StrCat("strand ", other));
+  if (strand.awaited_op != kNoId) {
+    causes.push_back(DescribeOp(function.ops[strand.awaited_op], function));
+  }
+  return causes.empty() ? "" : ", after " + absl::StrJoin(causes, " and ");
+}
+
+void WriteLocation(const Location& location, JsonWriter& json) {
+  if (location.line == 0) return json.attribute("location", nullptr);
+  json.attributeObject("location", [&] {
+    json.attribute("file", JsonText(location.file));
+    json.attribute("line", location.line);
+    json.attribute("column", location.column);
+  });
+}
+
+void WriteTypes(llvm::StringRef key, std::span<const std::string_view> types, JsonWriter& json) {
+  json.attributeArray(key, [&] {
+    for (const std::string_view type : types) json.value(JsonText(type));
+  });
+}
+
+// Writes the member `key`: an object for each item, which `write_members(item)` fills in.
+template <typename Items, typename WriteMembers>
+void WriteObjects(llvm::StringRef key, const Items& items, JsonWriter& json,
+                  WriteMembers write_members) {
+  json.attributeArray(key, [&] {
+    for (const auto& item : items) json.object([&] { write_members(item); });
+  });
+}
+
+void WriteFunction(const FunctionSummary& function, JsonWriter& json) {
+  json.attribute("name", JsonText(function.name));
+  json.attribute("kind", JsonText(KindName(function.kind)));
+  WriteLocation(function.location, json);
+  WriteTypes("arguments", function.argument_types, json);
+  WriteTypes("results", function.result_types, json);
+  WriteObjects("ops", function.ops, json, [&](const OpSummary& op) {
+    json.attribute("name", JsonText(op.name));
+    WriteLocation(op.location, json);
+    json.attribute("reads", op.reads);
+  });
+  WriteObjects("strands", function.strands, json, [&](const StrandInfo& strand) {
+    json.attribute("ops", strand.ops);
+    json.attribute("after", strand.predecessors);
+    json.attribute("awaits",
+                   strand.awaited_op == kNoId ? llvm::json::Value(nullptr) : strand.awaited_op);
+  });
+}
+
+// Graphviz reads both backslash escapes and HTML entities in a quoted label.
+std::string DotLabel(std::string_view text) {
+  const std::string utf8(*JsonText(Printable(text)).getAsString());
+  return absl::StrCat(
+      "label=\"",
+      absl::StrReplaceAll(utf8, {{"\\", "\\\\"}, {"\"", "\\\""}, {"&", "&amp;"}, {"\n", "\\n"}}),
+      "\"");
+}
+
+void AppendDotFunction(const FunctionSummary& function, size_t number, std::string& dot) {
+  const auto node = [number](size_t op) { return absl::StrCat("f", number, "_", op); };
+  absl::StrAppend(&dot, "  subgraph cluster_", number, " {\n    ", DotLabel(Heading(function)),
+                  "\n");
+  // Graphviz does not draw an empty cluster.
+  if (function.ops.empty()) absl::StrAppend(&dot, "    ", node(0), " [style=invis]\n");
+  for (size_t i = 0; i < function.ops.size(); ++i) {
+    const OpSummary& op = function.ops[i];
+    absl::StrAppend(&dot, "    ", node(i), " [",
+                    DotLabel(absl::StrCat(op.name, "\n", ShortPlace(op, function))), "]\n");
+    for (const uint32_t read : op.reads) {
+      absl::StrAppend(&dot, "    ", node(read), " -> ", node(i), "\n");
+    }
+  }
+  for (size_t i = 0; i < function.strands.size(); ++i) {
+    absl::StrAppend(&dot, "    subgraph cluster_", number, "_", i, " { label=\"strand ", i,
+                    "\" style=dashed");
+    for (const uint32_t op : function.strands[i].ops) absl::StrAppend(&dot, " ", node(op));
+    dot += " }\n";
+  }
+  dot += "  }\n";
+}
+
+}  // namespace
+
+std::string SummaryText(const ProgramSummary& summary) {
+  std::string text;
+  for (const FunctionSummary& function : summary.functions) {
+    absl::StrAppend(&text, Heading(function), " at ", FormatPlace(function.location), "\n");
+    for (size_t i = 0; i < function.strands.size(); ++i) {
+      const StrandInfo& strand = function.strands[i];
+      absl::StrAppend(&text, "  strand ", i, DescribeWait(strand, function), "\n");
+      for (const uint32_t op : strand.ops) {
+        absl::StrAppend(&text, "    ", DescribeOp(function.ops[op], function), "\n");
+      }
+    }
+  }
+  text += "kernels\n";
+  for (const auto& [name, kernel] : summary.kernels) {
+    absl::StrAppend(&text, "  ", name, ": ", Plural(kernel.uses, "use"),
+                    kernel.registered ? "" : ", not registered", "\n");
+  }
+  return Printable(text);
+}
+
+void WriteSummaryJson(const ProgramSummary& summary, const ByteSink& sink) {
+  WriteJsonObject(sink, [&](JsonWriter& json) {
+    WriteObjects("functions", summary.functions, json,
+                 [&](const FunctionSummary& function) { WriteFunction(function, json); });
+    WriteObjects("kernels", summary.kernels, json, [&](const auto& entry) {
+      json.attribute("name", JsonText(entry.first));
+      json.attribute("uses", entry.second.uses);
+      json.attribute("registered", entry.second.registered);
+    });
+  });
+}
+
+std::string SummaryDot(const ProgramSummary& summary) {
+  std::string dot = "digraph program {\n  node [shape=box]\n";
+  for (size_t i = 0; i < summary.functions.size(); ++i) {
+    AppendDotFunction(summary.functions[i], i, dot);
+  }
+  return dot + "}\n";
+}
+
+}  // namespace weft::tools
