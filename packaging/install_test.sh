@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Uses an install as its users do: moved elsewhere, and with the system's compiler and GoogleTest.
+set -euxo pipefail
+
+sources=$PWD
+packaging/install "$TEST_TMPDIR/first"
+packaging/install "$TEST_TMPDIR/first" # Over an earlier one.
+cd "$TEST_TMPDIR"
+prefix="$TEST_TMPDIR/moved here"
+mv first "$prefix"
+export PATH=$prefix/bin:/usr/bin:/bin PKG_CONFIG_PATH=$prefix/lib/pkgconfig
+
+# Every library comes from the install or from the system.
+ldd "$prefix"/bin/* "$prefix"/lib/*.so | grep -F '=>' >libraries.txt
+[[ -z $(grep -vF -e "=> $prefix/" -e '=> /lib' -e '=> /usr/lib' libraries.txt) ]]
+
+# The runtime shows only its public interface, and has no MLIR in it.
+nm -DC --defined-only "$prefix/lib/libweft.so" >symbols.txt
+grep -F weft::Program::Load symbols.txt
+[[ -z $(grep -F -e 'weft::ReadProgram' -e 'weft::Host::' symbols.txt) && -z $(grep -v weft symbols.txt) ]]
+[[ -z $(nm -C "$prefix/lib/libweft.so" | grep -F -e mlir:: -e llvm::) ]]
+
+# build OUTPUT SOURCE PACKAGES...: pkg-config escapes spaces for a shell to read.
+build() {
+  eval "g++ -std=c++20 -Wall -Wextra -Werror \"\$2\" -o \"\$1\" $(pkg-config --cflags --libs "${@:3}")"
+}
+
+build embed "$sources/examples/embed.cc" weft
+weft compile "$sources/examples/fibonacci.mlir" -o fibonacci.weft
+[[ $(./embed fibonacci.weft) == 6765 ]]
+tfrt_translate -mlir-to-bef "$sources/examples/hello.mlir" | bef_executor_lite | grep -F ,42
+
+# The plugin needs only the headers. Its test finds it by this path.
+plugin=examples/plugin
+mkdir -p $plugin
+g++ -std=c++20 -fPIC -shared -I"$prefix/include" "$sources/$plugin/geo.cc" -o $plugin/libgeo.so
+[[ $(weft run --plugin $plugin/libgeo.so "$sources/$plugin/geo.mlir") == 35 ]]
+build geo_test "$sources/$plugin/geo_test.cc" weft-testing gmock_main
+./geo_test
