@@ -14,7 +14,7 @@ namespace {
 // The position in `location`, or else just the file.
 Location Locate(mlir::Location location, std::string_view file) {
   const auto place = location->findInstanceOf<mlir::FileLineColRange>();
-  if (!place) return {file};
+  if (!place || place.getStartLine() == 0) return {file};
   return {place.getFilename().getValue(), place.getStartLine(), place.getStartColumn()};
 }
 

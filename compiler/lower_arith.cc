@@ -47,6 +47,16 @@ class ArithBuilder : public ScalarBuilder {
     return {ToResult(Apply(rounding, {quotient, Convert(adjust, type)}))};
   }
 
+  // The kernel fails on the lowest number and -1, where arith gives 0, as a divisor of 1 does.
+  Values SignedRemainder(llvm::StringRef /*unused*/) {
+    Value divisor = Operand(1);
+    if (const auto known = ConstantOf(divisor); !known || known->isAllOnes()) {
+      const Value is_minus_one = Compare("equal", divisor, Integer(divisor.getType(), -1));
+      divisor = Apply("select", {is_minus_one, Integer(divisor.getType(), 1), divisor});
+    }
+    return {ToResult(Apply("rem", {Operand(0), divisor}))};
+  }
+
   Values Cast(llvm::StringRef /*unused*/) {
     const Value operand = Operand(0);
     const Type result = op_->getResult(0).getType();
@@ -72,15 +82,18 @@ class ArithBuilder : public ScalarBuilder {
   }
 
   Values CompareFloats(llvm::StringRef /*unused*/) {
-    using Predicate = arith::CmpFPredicate;
-    const Predicate predicate = llvm::cast<arith::CmpFOp>(op_).getPredicate();
-    if (predicate == Predicate::AlwaysFalse || predicate == Predicate::AlwaysTrue) {
-      return {ScalarBuilder::Constant(getBoolAttr(predicate == Predicate::AlwaysTrue))};
-    }
-    if (stringifyEnum(predicate).starts_with("o")) return {CompareOrdered(predicate)};
-    // MLIR numbers the predicates so that each and its negation add up to AlwaysTrue.
-    const auto negation = static_cast<Predicate>(llvm::to_underlying(Predicate::AlwaysTrue) -
-                                                 llvm::to_underlying(predicate));
+    const llvm::StringRef name = stringifyEnum(llvm::cast<arith::CmpFOp>(op_).getPredicate());
+    if (name == "true" || name == "false")
+      return {ScalarBuilder::Constant(getBoolAttr(name == "true"))};
+    if (name.starts_with("o")) return {CompareOrdered(name)};
+    const llvm::StringRef negation = llvm::StringSwitch<llvm::StringRef>(name)
+                                         .Case("ueq", "one")
+                                         .Case("une", "oeq")
+                                         .Case("ult", "oge")
+                                         .Case("ule", "ogt")
+                                         .Case("ugt", "ole")
+                                         .Case("uge", "olt")
+                                         .Default("ord");
     return {Apply("not", CompareOrdered(negation))};
   }
 
@@ -146,16 +159,16 @@ class ArithBuilder : public ScalarBuilder {
   }
 
   // For the predicates that are false if an operand is NaN.
-  Value CompareOrdered(arith::CmpFPredicate predicate) {
+  Value CompareOrdered(llvm::StringRef predicate) {
     const Value a = Operand(0);
     const Value b = Operand(1);
-    if (predicate == arith::CmpFPredicate::ONE) {
+    if (predicate == "one") {
       return Apply("or", {Compare("less", a, b), Compare("greater", a, b)});
     }
-    if (predicate == arith::CmpFPredicate::ORD) {
+    if (predicate == "ord") {
       return Apply("and", {Compare("equal", a, a), Compare("equal", b, b)});
     }
-    return Compare(Relation(stringifyEnum(predicate).take_back(2)), a, b);
+    return Compare(Relation(predicate.take_back(2)), a, b);
   }
 
   // The upper half of the product of two ui64, by long multiplication in 32-bit digits.
@@ -190,7 +203,7 @@ constexpr auto kLowerings = std::to_array<Lowering>({
     {"addi", kSigned, "add"},
     {"subi", kSigned, "minus"},
     {"muli", kSigned, "mul"},
-    {"remsi", kSigned, "rem"},
+    {"remsi", kSigned, "", &ArithBuilder::SignedRemainder},
     {"remui", kUnsigned, "rem"},
     {"minsi", kSigned, "minimum"},
     {"minui", kUnsigned, "minimum"},

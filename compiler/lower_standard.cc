@@ -78,7 +78,7 @@ class ControlBuilder : public ScalarBuilder {
     setInsertionPointToEnd(op.getBody());
     const Value next = Apply("add", {op.getInductionVar(), op.getStep()});
     Value again = Compare("less", next, op.getUpperBound());
-    if (!IsOne(op.getStep())) {
+    if (const auto step = ConstantOf(op.getStep()); !step || !step->isOne()) {
       // The counter may wrap around, and a step below 1 would never end the loop.
       again = Apply("and", {again, Compare("greater", next, op.getInductionVar())});
     }
@@ -126,15 +126,6 @@ class ControlBuilder : public ScalarBuilder {
   Operation* Return(ValueRange values) { return Create(dialects::kReturnOp, values, {}); }
 
  private:
-  static bool IsOne(Value value) {
-    Operation* source = value.getDefiningOp();
-    if (source == nullptr || !source->getName().getStringRef().starts_with("tfrt.constant.")) {
-      return false;
-    }
-    const auto constant = source->getAttrOfType<mlir::IntegerAttr>("value");
-    return constant && constant.getValue().isOne();
-  }
-
   Operation* CreateWithRegions(llvm::StringRef name, ValueRange operands, mlir::TypeRange results,
                                llvm::ArrayRef<Region*> regions) {
     setInsertionPoint(op_);

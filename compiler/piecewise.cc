@@ -5,7 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/SourceMgr.h"
 #include "mlir/AsmParser/AsmParser.h"
@@ -26,6 +27,8 @@ using Kind = Token::Kind;
 // The op that stands for a body, for the values that a piece takes, and for those that it leaves.
 constexpr llvm::StringLiteral kStandIn = "weft.elsewhere";
 constexpr llvm::StringLiteral kPieceName = "<piece of a function>";
+// At each use of a value, AsmParserState searches the names of its op one by one.
+constexpr size_t kNamesPerStandIn = 32;
 
 struct LongBody {
   std::vector<std::string_view> argument_names;
@@ -57,7 +60,7 @@ std::vector<std::string_view> CutBody(Tokenizer& tokens, const Token& brace, siz
   for (; token.kind != Kind::kEnd && token.depth > brace.depth; token = tokens.Next()) {
     const std::string_view before(begin, token.text.data());
     if (token.starts_line && before.size() >= piece_size && token.depth == brace.depth + 1 &&
-        previous.text != "," && previous.text != "=" && StartsOp(token, tokens)) {
+        !llvm::is_contained({"{", ",", "="}, previous.text) && StartsOp(token, tokens)) {
       pieces.push_back(before.substr(0, before.rfind('\n') + 1));
       begin += pieces.back().size();
     }
@@ -103,7 +106,7 @@ std::string WithoutBodies(std::string_view text, const std::vector<LongBody>& bo
   return skeleton.append(kept, text.data() + text.size());
 }
 
-// Emits one function from its pieces. Each is parsed after a stand-in that defines the names which
+// Emits one function from its pieces. Each is parsed after stand-ins that define the names which
 // it takes from earlier ones, and is moved into the function to be verified.
 class PieceEmitter {
  public:
@@ -134,34 +137,55 @@ class PieceEmitter {
     ValueId id;
   };
 
-  // Makes `piece` a function that can be parsed alone. `taken` gets the stand-in's results.
-  std::string Wrap(std::string_view piece, std::vector<ValueId>& taken) const {
-    std::string text = "func.func @piece() { ";
-    std::string types;
-    llvm::raw_string_ostream type_stream(types);
-    llvm::DenseSet<llvm::StringRef> seen;
+  // The names in `piece` that were defined before it.
+  std::vector<llvm::StringRef> TakenNames(std::string_view piece) const {
+    llvm::SetVector<llvm::StringRef, std::vector<llvm::StringRef>> taken;
     Tokenizer tokens(piece);
     for (Token token = tokens.Next(); token.kind != Kind::kEnd; token = tokens.Next()) {
-      if (token.kind != Kind::kValue) continue;
-      const Range group = names_.lookup(token.text);
-      if (group.size == 0 || !seen.insert(token.text).second) continue;
-      text.append(taken.empty() ? "" : ",").append(token.text);
-      text.append(":").append(std::to_string(group.size));
-      for (const Known& value : group.In(known_)) {
-        type_stream << (taken.empty() ? "" : ",") << value.type;
-        taken.push_back(value.id);
-      }
+      if (token.kind == Kind::kValue && names_.contains(token.text)) taken.insert(token.text);
     }
-    text.append(taken.empty() ? "\"" : " = \"").append(kStandIn).append("\"() : () -> (");
-    return text.append(types).append(")\n").append(piece).append("\n}");
+    return taken.takeVector();
   }
 
-  // Puts the ops of `piece` in the function, behind the stand-in, and notes the names of their
-  // results. The ids of those are not known until they are emitted.
-  bool Parse(std::string_view piece, std::vector<ValueId>& taken,
-             std::vector<mlir::Value>& defined) {
-    const std::string text = Wrap(piece, taken);
-    const char* copy = text.data() + text.find('\n') + 1;
+  // Writes an op that defines `names`, and appends the ids of its results to `ids`.
+  void WriteStandIn(llvm::ArrayRef<llvm::StringRef> names, llvm::raw_ostream& text,
+                    std::vector<ValueId>& ids) {
+    llvm::SmallVector<llvm::StringRef> types;
+    llvm::interleaveComma(names, text, [&](llvm::StringRef name) {
+      const Range group = names_.lookup(name);
+      text << name << ':' << group.size;
+      for (const Known& value : group.In(known_)) {
+        types.push_back(Spell(value.type));
+        ids.push_back(value.id);
+      }
+    });
+    text << " = \"" << kStandIn << "\"() : () -> (";
+    llvm::interleaveComma(types, text);
+    text << ") ";
+  }
+
+  llvm::StringRef Spell(mlir::Type type) {
+    mlir::StringAttr& spelling = spellings_[type];
+    if (!spelling) spelling = mlir::StringAttr::get(type.getContext(), llvm::formatv("{0}", type));
+    return spelling;
+  }
+
+  // Puts the ops of `piece` in the function, behind the stand-ins. `defined` gets their results,
+  // whose ids are not known until they are emitted.
+  bool Parse(std::string_view piece, std::vector<mlir::Value>& defined) {
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    stream << "func.func @piece() { ";
+    const std::vector<llvm::StringRef> taken = TakenNames(piece);
+    std::vector<ValueId> taken_ids;
+    stand_in_count_ = 0;
+    for (size_t i = 0; i < taken.size(); i += kNamesPerStandIn, ++stand_in_count_) {
+      WriteStandIn(llvm::ArrayRef(taken).drop_front(i).take_front(kNamesPerStandIn), stream,
+                   taken_ids);
+    }
+    const size_t piece_offset = text.size() + 1;
+    stream << '\n' << piece << "\n}";
+
     llvm::SourceMgr sources;
     sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(text, kPieceName), {});
     mlir::Block parsed;
@@ -170,11 +194,20 @@ class PieceEmitter {
     if (failed(mlir::parseAsmSourceFile(sources, &parsed, config, &state))) return false;
     mlir::Region& region = parsed.front().getRegion(0);
     if (!llvm::hasSingleElement(parsed) || !region.hasOneBlock()) return false;
+    mlir::Block& block = function_.front();
+    block.clear();
+    block.getOperations().splice(block.end(), region.front().getOperations());
 
-    for (mlir::Operation& op : llvm::drop_begin(region.front())) {
+    body_.ids.clear();
+    auto id = taken_ids.begin();
+    for (auto [index, op] : llvm::enumerate(block)) {
+      if (index < stand_in_count_) {
+        for (const mlir::Value result : op.getResults()) body_.ids[result] = *id++;
+        continue;
+      }
       uint32_t end = op.getNumResults();
       for (const auto& group : llvm::reverse(state.getOpDef(&op)->resultGroups)) {
-        const size_t offset = group.definition.loc.Start.getPointer() - copy;
+        const size_t offset = group.definition.loc.Start.getPointer() - &text[piece_offset];
         names_[Tokenizer(piece.substr(offset)).Next().text] = {
             static_cast<uint32_t>(known_.size() + group.startIndex), end - group.startIndex};
         end = group.startIndex;
@@ -184,9 +217,6 @@ class PieceEmitter {
         defined.push_back(result);
       }
     }
-    mlir::Block& block = function_.front();
-    block.clear();
-    block.getOperations().splice(block.end(), region.front().getOperations());
     return true;
   }
 
@@ -199,9 +229,8 @@ class PieceEmitter {
   }
 
   bool EmitPiece(std::string_view piece, bool is_last) {
-    std::vector<ValueId> taken;
     std::vector<mlir::Value> defined;
-    if (!Parse(piece, taken, defined)) return false;
+    if (!Parse(piece, defined)) return false;
     mlir::Block& block = function_.front();
     // Its operands follow the values through lowering.
     mlir::Operation* left = nullptr;
@@ -212,11 +241,7 @@ class PieceEmitter {
     }
     if (!VerifyAndLower()) return false;
 
-    body_.ids.clear();
-    for (const auto [value, id] : llvm::zip(block.front().getResults(), taken)) {
-      body_.ids[value] = id;
-    }
-    for (mlir::Operation& op : llvm::drop_begin(block)) {
+    for (mlir::Operation& op : llvm::drop_begin(block, stand_in_count_)) {
       if (&op != left) emitter_.Append(body_, op);
     }
     if (is_last) return true;
@@ -233,6 +258,8 @@ class PieceEmitter {
   Emitter::Body body_;
   std::vector<Known> known_;                      // Each value that the text has defined so far.
   llvm::DenseMap<llvm::StringRef, Range> names_;  // Into `known_`.
+  llvm::DenseMap<mlir::Type, mlir::StringAttr> spellings_;
+  size_t stand_in_count_ = 0;  // Before the current piece.
 };
 
 bool HasStandIn(FuncOp function) {

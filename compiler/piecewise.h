@@ -14,9 +14,10 @@ namespace weft {
 
 inline constexpr size_t kPieceSize = size_t{256} << 10;
 
-// Cuts function bodies between ops, about every `piece_size` bytes of text, and gives the program
-// that the whole text would. It reports nothing, and gives nothing if no body is that long, if one
-// of those uses an alias, or if there is an error: the caller then parses the text whole.
+// Cuts function bodies between ops, about every `piece_size` bytes of text, and gives a program
+// that does what the whole text would. It reports nothing, and gives nothing if no body is that
+// long, if one of those uses an alias, or if there is an error: the caller then parses the text
+// whole.
 std::optional<ProgramDef> EmitPiecewise(std::string_view name, std::string_view text,
                                         mlir::MLIRContext& context, size_t piece_size = kPieceSize);
 

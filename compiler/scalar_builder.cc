@@ -12,6 +12,15 @@ llvm::StringRef KernelSuffix(mlir::Type type) {
   return DTypeName(dtype);
 }
 
+std::optional<llvm::APInt> ConstantOf(mlir::Value value) {
+  mlir::Operation* source = value.getDefiningOp();
+  if (source == nullptr || !source->getName().getStringRef().starts_with("tfrt.constant.")) {
+    return std::nullopt;
+  }
+  const auto constant = source->getAttrOfType<mlir::IntegerAttr>("value");
+  return constant ? std::optional(constant.getValue()) : std::nullopt;
+}
+
 mlir::Operation* ScalarBuilder::Create(llvm::StringRef name, mlir::ValueRange operands,
                                        mlir::TypeRange results,
                                        llvm::ArrayRef<mlir::NamedAttribute> attributes,

@@ -3,6 +3,7 @@
 #define WEFT_COMPILER_SCALAR_BUILDER_H_
 
 #include <cstdint>
+#include <optional>
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/BuiltinTypes.h"
@@ -11,6 +12,9 @@ namespace weft {
 
 // The type's part of a kernel's name; empty if there are no kernels for it. `index` is i64.
 llvm::StringRef KernelSuffix(mlir::Type type);
+
+// The integer that `value` holds, if a constant kernel gives it.
+std::optional<llvm::APInt> ConstantOf(mlir::Value value);
 
 class ScalarBuilder : public mlir::OpBuilder {
  public:

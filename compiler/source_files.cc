@@ -1,5 +1,7 @@
 #include "weft/compiler/source_files.h"
 
+#include <utility>
+
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "mlir/IR/BuiltinAttributes.h"
@@ -9,8 +11,9 @@ namespace weft {
 
 void SourceFiles::Add(llvm::StringRef name, llvm::StringRef contents) {
   if (!names_.insert(name).second) return;
-  manager_.AddNewSourceBuffer(
-      llvm::MemoryBuffer::getMemBufferCopy(WithoutByteOrderMark(contents), name), {});
+  manager_.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(WithoutByteOrderMark(contents), name,
+                                                               /*RequiresNullTerminator=*/false),
+                              {});
 }
 
 void SourceFiles::AddFilesOf(const mlir::Diagnostic& diagnostic) {
@@ -19,7 +22,9 @@ void SourceFiles::AddFilesOf(const mlir::Diagnostic& diagnostic) {
     if (!place || names_.contains(place.getFilename())) return mlir::WalkResult::advance();
     const llvm::StringRef name = place.getFilename();
     if (llvm::sys::fs::is_regular_file(name)) {
-      if (const auto file = llvm::MemoryBuffer::getFile(name)) Add(name, (*file)->getBuffer());
+      if (auto file = llvm::MemoryBuffer::getFile(name)) {
+        Add(name, read_files_.emplace_back(std::move(*file))->getBuffer());
+      }
     }
     Add(name, "");
     return mlir::WalkResult::advance();
