@@ -22,7 +22,7 @@ grep -F weft::Program::Load symbols.txt
 
 # build OUTPUT SOURCE PACKAGES...: pkg-config escapes spaces for a shell to read.
 build() {
-  eval "g++ -std=c++20 -Wall -Wextra -Werror \"\$2\" -o \"\$1\" $(pkg-config --cflags --libs "${@:3}")"
+  eval "g++ -Wall -Wextra -Werror \"\$2\" -o \"\$1\" $(pkg-config --cflags --libs "${@:3}")"
 }
 
 build embed "$sources/examples/embed.cc" weft

@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -53,6 +54,14 @@ CLI::Option* AddDuration(CLI::App& app, const std::string& name, Target& target,
   return app.add_option_function<std::string>(name, assign, description)->type_name("TIME");
 }
 
+// CLI11 would take an empty value, as from an unset shell variable, for an absent option.
+CLI::Option* AddOptional(CLI::App& app, const std::string& name, std::optional<std::string>& value,
+                         const std::string& description) {
+  return app.add_option(name, value, description)->check([](const std::string& text) {
+    return std::string(text.empty() ? "expected a name, found nothing" : "");
+  });
+}
+
 void AddPluginOption(CLI::App& app, std::vector<std::string>& plugins) {
   AddRepeatable(app, "--plugin", plugins, "A library of kernels to load; repeatable")
       ->type_name("LIB");
@@ -66,7 +75,7 @@ void AddProgramOption(CLI::App& app, std::string& file) {
 
 void AddCallOptions(CLI::App& app, CallOptions& options) {
   AddProgramOption(app, options.file);
-  app.add_option("-f,--function", options.function,
+  AddOptional(app, "-f,--function", options.function,
                  "The function to call (default: main, or the only one)")
       ->type_name("NAME");
   AddRepeatable(app, "-a,--arg", options.arguments,
@@ -78,7 +87,7 @@ void AddCallOptions(CLI::App& app, CallOptions& options) {
       ->type_name("N");
   AddDuration(app, "--timeout", options.timeout,
               "Fail if a call takes longer than this, such as 2s or 500ms");
-  app.add_option("--trace", options.trace, "Write a trace that Perfetto and Chrome can open")
+  AddOptional(app, "--trace", options.trace, "Write a trace that Perfetto and Chrome can open")
       ->type_name("OUT");
   app.add_flag("--profile", options.profile,
                "Print the time of each kernel and the critical path, on standard error");

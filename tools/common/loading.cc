@@ -17,6 +17,11 @@ Status RegisterBuiltInKernels(const HostContext& host) {
 }
 
 Result<std::string> CompileIfText(InputFile input, ErrorPrinter& errors) {
+  // MLIR would take it for an empty module, but it is what a failed step of a pipeline leaves.
+  if (input.contents.empty()) {
+    return Status(StatusCode::kInvalidArgument, "expected a program, found an empty file")
+        .At({.file = input.name});
+  }
   if (LooksCompiled(input.contents)) return std::move(input.contents);
   Result<std::string> compiled = Compile({.name = input.name, .contents = input.contents});
   errors.AddSource(std::move(input));

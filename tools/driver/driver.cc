@@ -17,6 +17,8 @@
 namespace weft::tools {
 namespace {
 
+constexpr std::string_view kBadHeader = "invalid BEF file header detected";
+
 // TFRT flushes each line, and its tests rely on how stdout and stderr then interleave.
 void FlushEachLine() { std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ); }
 
@@ -49,6 +51,12 @@ void LoadLibraries(const HostContext& host, const std::vector<std::string>& path
       throw StartUpError{"couldn't load library " + status.ToString()};
     }
   }
+}
+
+// Whether the input does not even begin like MLIR.
+bool IsAtTheStart(const Status& error) {
+  const Location place = error.location().value_or(Location());
+  return place.line <= 1 && place.column <= 1;
 }
 
 // TFRT stops at the first unknown kernel, so its tests expect no error for the others.
@@ -84,8 +92,12 @@ Status LoadAndRun(const DriverOptions& options, const DriverAllocator& allocator
   LoadLibraries(*host, options.shared_libs);
 
   if (options.input == "-") expected.AddSource(input.name, input.contents);
-  WEFT_ASSIGN_OR_RETURN(std::string bytes, CompileIfText(std::move(input), errors));
-  const Result<Program> program = Program::Load(*host, std::move(bytes));
+  Result<std::string> bytes = CompileIfText(std::move(input), errors);
+  if (!bytes.ok()) {
+    if (IsAtTheStart(bytes.status())) expected.Report({StatusCode::kDataLoss, kBadHeader});
+    return bytes.status();
+  }
+  const Result<Program> program = Program::Load(*host, *std::move(bytes));
   if (!program.ok()) {
     ReportLoadErrors(program.status(), expected);
     return {};
