@@ -5,7 +5,7 @@ import site
 from pathlib import Path
 from typing import Any
 
-import lit.formats
+from lit.formats.shtest import ShTest
 
 # lit defines these before it runs this file.
 config: Any = globals()["config"]
@@ -20,6 +20,6 @@ config.suffixes = [".mlir", ".test"]
 config.excludes = ["inputs"]
 config.test_source_root = parameters["tests"]
 config.test_exec_root = parameters["scratch"]
-config.test_format = TfrtTest() if config.name == "tfrt" else lit.formats.ShTest(True)
+config.test_format = TfrtTest() if config.name == "tfrt" else ShTest(execute_external=True)
 config.environment["PATH"] = os.environ["PATH"]
 config.substitutions.append(("%{root}", parameters["root"]))

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-import lit.formats
 import lit.Test
 import lit.TestRunner
+from lit.formats.base import FileBasedTest
 
 # A file is left out if it has one of these in its name or text.
 OUT_OF_SCOPE = {
@@ -30,7 +30,7 @@ TRANSLATE = "tfrt_translate -mlir-to-bef %s -o %s.bef || true"
 SUBSTITUTIONS = [(r"%s\.bef", '"%t.bef"'), (r"%s\b", '"%s"')]
 
 
-class TfrtTest(lit.formats.FileBasedTest):
+class TfrtTest(FileBasedTest):
     def execute(self, test: Any, lit_config: Any) -> Any:
         path = Path(test.getSourcePath())
         name_and_text = f"{path.name}\n{path.read_text(errors='replace')}"

@@ -76,7 +76,7 @@ void AddProgramOption(CLI::App& app, std::string& file) {
 void AddCallOptions(CLI::App& app, CallOptions& options) {
   AddProgramOption(app, options.file);
   AddOptional(app, "-f,--function", options.function,
-                 "The function to call (default: main, or the only one)")
+              "The function to call (default: main, or the only one)")
       ->type_name("NAME");
   AddRepeatable(app, "-a,--arg", options.arguments,
                 "The next argument that is not a chain, such as -7, 2.5, true or a string")
