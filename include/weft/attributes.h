@@ -103,7 +103,7 @@ class AnyAttribute {
   // For messages: "i32", "a string", "an array of f32".
   std::string Describe() const { return Describe(kind(), dtype()); }
   static std::string Describe(WeftAttributeKind kind, DType dtype) {
-    const std::string type(DTypeName(dtype));
+    std::string type(DTypeName(dtype));
     const std::string of = dtype == WEFT_DTYPE_NONE ? "" : " of " + type;
     switch (kind) {
       case WEFT_ATTRIBUTE_UNIT:

@@ -173,11 +173,12 @@ struct [[gnu::visibility("hidden")]] Signature {
   static constexpr auto kReturned = ReturnedParts<R>();
 
   // How many of the first `end` parameters have `role`.
-  static constexpr size_t Count(Role role, size_t end = sizeof...(Args)) {
+  static constexpr size_t Count(Role role, size_t end) {
     size_t count = 0;
     for (size_t i = 0; i != end; ++i) count += kParameters[i].role == role ? 1 : 0;
     return count;
   }
+  static constexpr size_t Count(Role role) { return Count(role, sizeof...(Args)); }
 
   static constexpr size_t kOutputs = Count(Role::kOutput);
   static constexpr size_t kVariadicOperands = Count(Role::kVariadicOperands);
