@@ -29,7 +29,7 @@ def weft_test(name, deps = [], copts = [], size = "small", **kwargs):
         name = name,
         srcs = kwargs.pop("srcs", [name + ".cc"]),
         size = size,
-        copts = _WARNINGS + ["-O0"] + copts,
+        copts = _WARNINGS + ["-O0", "-U_FORTIFY_SOURCE"] + copts,
         deps = deps + ["@googletest//:gtest_main"],
         **kwargs
     )
