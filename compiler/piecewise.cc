@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/SourceMgr.h"
@@ -30,7 +31,7 @@ constexpr llvm::StringLiteral kPieceName = "<piece of a function>";
 // At each use of a value, AsmParserState searches the names of its op one by one.
 constexpr size_t kNamesPerStandIn = 32;
 
-struct LongBody {
+struct CutBody {
   std::vector<std::string_view> argument_names;
   // Together these are everything between the braces. All but the first start a line.
   std::vector<std::string_view> pieces;
@@ -50,14 +51,22 @@ bool StartsOp(const Token& token, Tokenizer rest) {
   return next.text == "=";
 }
 
-// Reads a body to its closing brace. `tokens` has just given the opening one.
-std::vector<std::string_view> CutBody(Tokenizer& tokens, const Token& brace, size_t piece_size) {
+// As in !tfrt.chain, or the #0 of %pair#0.
+bool IsDialectNameOrResultNumber(llvm::StringRef name) {
+  return name.contains('.') || (name.size() > 1 && llvm::isDigit(name[1]));
+}
+
+// Reads a body to its closing brace. `tokens` has just given the opening one. There are no pieces
+// if they could not keep their columns, or would need an alias.
+std::vector<std::string_view> CutPieces(Tokenizer& tokens, const Token& brace, size_t piece_size) {
   std::vector<std::string_view> pieces;
   const char* begin = brace.text.data() + 1;
   Token previous = brace;
   Token token = tokens.Next();
-  if (!token.starts_line) piece_size = SIZE_MAX;  // A piece could not keep its columns.
+  bool stands_alone = token.starts_line;
   for (; token.kind != Kind::kEnd && token.depth > brace.depth; token = tokens.Next()) {
+    if (token.kind == Kind::kAlias && !IsDialectNameOrResultNumber(token.text))
+      stands_alone = false;
     const std::string_view before(begin, token.text.data());
     if (token.starts_line && before.size() >= piece_size && token.depth == brace.depth + 1 &&
         !llvm::is_contained({"{", ",", "="}, previous.text) && StartsOp(token, tokens)) {
@@ -66,14 +75,15 @@ std::vector<std::string_view> CutBody(Tokenizer& tokens, const Token& brace, siz
     }
     previous = token;
   }
+  if (!stands_alone) return {};
   pieces.emplace_back(begin, token.text.data());
   return pieces;
 }
 
-std::vector<LongBody> FindLongBodies(std::string_view text, size_t piece_size) {
-  std::vector<LongBody> bodies;
+std::vector<CutBody> CutBodies(std::string_view text, size_t piece_size) {
+  std::vector<CutBody> bodies;
   std::optional<size_t> header_depth;  // Set between "func.func" and its body.
-  LongBody body;
+  CutBody body;
   Tokenizer tokens(text);
   for (Token previous, token = tokens.Next(); token.kind != Kind::kEnd; token = tokens.Next()) {
     if (token.text == "func.func") {
@@ -83,19 +93,19 @@ std::vector<LongBody> FindLongBodies(std::string_view text, size_t piece_size) {
       body.argument_names.push_back(token.text);
     } else if (token.text == "{" && token.depth == header_depth && previous.text != "attributes") {
       header_depth.reset();
-      body.pieces = CutBody(tokens, token, piece_size);
-      if (body.pieces.size() > 1) bodies.push_back(std::exchange(body, {}));
+      body.pieces = CutPieces(tokens, token, piece_size);
+      if (!body.pieces.empty()) bodies.push_back(std::exchange(body, {}));
     }
     previous = token;
   }
   return bodies;
 }
 
-// The text with a stand-in for each long body, and everything else at its own line and column.
-std::string WithoutBodies(std::string_view text, const std::vector<LongBody>& bodies) {
+// The text with a stand-in for each cut body, and everything else at its own line and column.
+std::string WithoutBodies(std::string_view text, const std::vector<CutBody>& bodies) {
   std::string skeleton;
   const char* kept = text.data();
-  for (const LongBody& body : bodies) {
+  for (const CutBody& body : bodies) {
     const std::string_view cut(body.pieces.front().data(),
                                std::to_address(body.pieces.back().end()));
     skeleton.append(kept, cut.data()).append("\"").append(kStandIn).append("\"() : () -> ()");
@@ -114,7 +124,7 @@ class PieceEmitter {
       : emitter_(emitter), function_(function), symbols_(symbols), body_(emitter.Begin(function)) {}
 
   // `line` is where the body starts in `file`.
-  bool Emit(const LongBody& text, mlir::StringAttr file, uint32_t line) && {
+  bool Emit(const CutBody& text, mlir::StringAttr file, uint32_t line) && {
     if (text.argument_names.size() != function_.getNumArguments()) return false;
     for (const auto [name, argument] : llvm::zip(text.argument_names, function_.getArguments())) {
       names_[name] = {argument.getArgNumber(), 1};
@@ -127,6 +137,7 @@ class PieceEmitter {
       line += std::ranges::count(piece, '\n');
     }
     if (!body_.has_returned) return false;
+    function_.front().clear();
     emitter_.End(std::move(body_));
     return true;
   }
@@ -170,9 +181,9 @@ class PieceEmitter {
     return spelling;
   }
 
-  // Puts the ops of `piece` in the function, behind the stand-ins. `defined` gets their results,
-  // whose ids are not known until they are emitted.
-  bool Parse(std::string_view piece, std::vector<mlir::Value>& defined) {
+  // Puts the ops of `piece` in the function, behind the stand-ins. Unless it is the last, `defined`
+  // gets their results, whose ids are not known until they are emitted.
+  bool Parse(std::string_view piece, bool is_last, std::vector<mlir::Value>& defined) {
     std::string text;
     llvm::raw_string_ostream stream(text);
     stream << "func.func @piece() { ";
@@ -191,7 +202,8 @@ class PieceEmitter {
     mlir::Block parsed;
     mlir::AsmParserState state;
     const mlir::ParserConfig config(function_.getContext(), /*verifyAfterParse=*/false);
-    if (failed(mlir::parseAsmSourceFile(sources, &parsed, config, &state))) return false;
+    if (failed(mlir::parseAsmSourceFile(sources, &parsed, config, is_last ? nullptr : &state)))
+      return false;
     mlir::Region& region = parsed.front().getRegion(0);
     if (!llvm::hasSingleElement(parsed) || !region.hasOneBlock()) return false;
     mlir::Block& block = function_.front();
@@ -205,6 +217,7 @@ class PieceEmitter {
         for (const mlir::Value result : op.getResults()) body_.ids[result] = *id++;
         continue;
       }
+      if (is_last) break;
       uint32_t end = op.getNumResults();
       for (const auto& group : llvm::reverse(state.getOpDef(&op)->resultGroups)) {
         const size_t offset = group.definition.loc.Start.getPointer() - &text[piece_offset];
@@ -230,7 +243,7 @@ class PieceEmitter {
 
   bool EmitPiece(std::string_view piece, bool is_last) {
     std::vector<mlir::Value> defined;
-    if (!Parse(piece, defined)) return false;
+    if (!Parse(piece, is_last, defined)) return false;
     mlir::Block& block = function_.front();
     // Its operands follow the values through lowering.
     mlir::Operation* left = nullptr;
@@ -271,7 +284,7 @@ bool HasStandIn(FuncOp function) {
 std::optional<ProgramDef> EmitPiecewise(std::string_view name, std::string_view text,
                                         mlir::MLIRContext& context, size_t piece_size) {
   if (text.size() < piece_size || IsBytecode(text) || FindPassedLimit(text)) return std::nullopt;
-  const std::vector<LongBody> bodies = FindLongBodies(text, piece_size);
+  const std::vector<CutBody> bodies = CutBodies(text, piece_size);
   if (bodies.empty()) return std::nullopt;
 
   const mlir::ScopedDiagnosticHandler silence(&context, [](mlir::Diagnostic&) {});
