@@ -12,7 +12,6 @@
 namespace weft {
 namespace {
 
-using internal::Continue;
 using internal::FieldAt;
 
 void RunStrand(WeftTask* task) {
@@ -77,7 +76,7 @@ WeftTask* StrandTask::Prepare(WeftFrame* frame, SlotOffset offset, const WeftOp*
 WeftNext SetCountersInstruction(const WeftOp* op, WeftFrame* frame, const uint32_t* stop) {
   const Fields<1, 0, 1> fields{op};
   std::memcpy(frame->At<void>(fields.operand()), fields.end(), fields.word());
-  return Continue(FieldAt<WeftOp>(fields.end(), fields.word()), frame, stop);
+  WEFT_INTERNAL_CONTINUE(FieldAt<WeftOp>(fields.end(), fields.word()), frame, stop);
 }
 
 WeftKernelFn FinishInstruction(bool on_blocking_thread) {
@@ -98,13 +97,13 @@ WeftNext YieldInstruction(const WeftOp* op, WeftFrame* frame, const uint32_t* /*
 
 WeftNext ShareInstruction(const WeftOp* op, WeftFrame* frame, const uint32_t* stop) {
   frame->run->scheduler().ShareLocalWork();
-  return Continue(Fields<1>{op}.end(), frame, stop);
+  WEFT_INTERNAL_CONTINUE(Fields<1>{op}.end(), frame, stop);
 }
 
 WeftNext StartClockInstruction(const WeftOp* op, WeftFrame* frame, const uint32_t* stop) {
   const Fields<1> fields{op};
   frame->slot(fields.operand()) = Now();
-  return Continue(fields.end(), frame, stop);
+  WEFT_INTERNAL_CONTINUE(fields.end(), frame, stop);
 }
 
 WeftNext StopClockInstruction(const WeftOp* op, WeftFrame* frame, const uint32_t* stop) {
@@ -116,12 +115,12 @@ WeftNext StopClockInstruction(const WeftOp* op, WeftFrame* frame, const uint32_t
   if (!frame->has_errors() && frame->run->cancellation() == nullptr)
     RoutineOf(frame).RecordCost(fields.word(), cost);
   if (cost >= kWorthSharing) frame->run->scheduler().ShareLocalWork();
-  return Continue(fields.end(), frame, stop);
+  WEFT_INTERNAL_CONTINUE(fields.end(), frame, stop);
 }
 
 WeftNext FinishMeasuringInstruction(const WeftOp* op, WeftFrame* frame, const uint32_t* stop) {
   RoutineOf(frame).FinishMeasuredCall();
-  return Continue(Fields<1>{op}.end(), frame, stop);
+  WEFT_INTERNAL_CONTINUE(Fields<1>{op}.end(), frame, stop);
 }
 
 }  // namespace weft

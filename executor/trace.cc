@@ -196,13 +196,14 @@ class Reporter {
     }
   }
 
+  // From the producer's last task, or else its kernel; but a non-strict op may precede both.
   void AddFlow(const Step& from, const Step& to) {
-    if (from.last_span == kNoId || to.first_span == kNoId) return;
-    if (from.arrived != 0) {
-      report_.flows.push_back({from.last_span, to.first_span});
-    } else if (from.first_span != kNoId &&
-               report_.spans[from.first_span].thread != report_.spans[to.first_span].thread) {
-      report_.flows.push_back({from.first_span, to.first_span});
+    if (to.first_span == kNoId) return;
+    const TraceSpan& target = report_.spans[to.first_span];
+    for (const uint32_t span : {from.arrived != 0 ? from.last_span : kNoId, from.first_span}) {
+      if (span == kNoId || report_.spans[span].start_ns > target.start_ns) continue;
+      if (from.arrived != 0 || report_.spans[span].thread != target.thread) report_.flows.push_back({span, to.first_span});
+      return;
     }
   }
 

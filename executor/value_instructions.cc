@@ -10,7 +10,6 @@ namespace weft {
 namespace {
 
 using internal::AddressToSlot;
-using internal::Continue;
 using UnwrapFields = Fields<1, 1, 2>;
 
 [[gnu::cold, gnu::noinline]] WeftNext Fail(const WeftOp* op, WeftFrame* frame, Status error) {
@@ -52,7 +51,7 @@ WeftNext Unwrap(const WeftOp* op, WeftFrame* frame, const uint32_t* stop) {
   }
   frame->slot(fields.result()) = kUnbox ? value->word : AddressToSlot(value);
   if (kUnbox) ReleaseValue(value);
-  return Continue(fields.end(), frame, stop);
+  WEFT_INTERNAL_CONTINUE(fields.end(), frame, stop);
 }
 
 }  // namespace
@@ -60,13 +59,13 @@ WeftNext Unwrap(const WeftOp* op, WeftFrame* frame, const uint32_t* stop) {
 WeftNext RetainInstruction(const WeftOp* op, WeftFrame* frame, const uint32_t* stop) {
   const Fields<1, 0, 1> fields{op};
   if (WeftValue* value = frame->handle(fields.operand())) internal::Retain(value, fields.word());
-  return Continue(fields.end(), frame, stop);
+  WEFT_INTERNAL_CONTINUE(fields.end(), frame, stop);
 }
 
 WeftNext ReleaseInstruction(const WeftOp* op, WeftFrame* frame, const uint32_t* stop) {
   const Fields<1> fields{op};
   if (WeftValue* value = frame->handle(fields.operand())) ReleaseValue(value);
-  return Continue(fields.end(), frame, stop);
+  WEFT_INTERNAL_CONTINUE(fields.end(), frame, stop);
 }
 
 WeftNext BoxInstruction(const WeftOp* op, WeftFrame* frame, const uint32_t* stop) {
@@ -74,7 +73,7 @@ WeftNext BoxInstruction(const WeftOp* op, WeftFrame* frame, const uint32_t* stop
   WeftValue* value = BoxBits(fields.address<WeftType>(), frame->slot(fields.operand()));
   if (value == nullptr) return Fail(op, frame, Status::OutOfMemory());
   frame->slot(fields.result()) = AddressToSlot(value);
-  return Continue(fields.end(), frame, stop);
+  WEFT_INTERNAL_CONTINUE(fields.end(), frame, stop);
 }
 
 WeftKernelFn UnwrapInstruction(bool unbox) { return unbox ? &Unwrap<true> : &Unwrap<false>; }
@@ -85,7 +84,7 @@ WeftNext PromiseInstruction(const WeftOp* op, WeftFrame* frame, const uint32_t* 
   if (value == nullptr) return Fail(op, frame, Status::OutOfMemory());
   value->references = 2;
   frame->slot(fields.result(0)) = frame->slot(fields.result(1)) = AddressToSlot(value);
-  return Continue(fields.end(), frame, stop);
+  WEFT_INTERNAL_CONTINUE(fields.end(), frame, stop);
 }
 
 WeftNext PublishInstruction(const WeftOp* op, WeftFrame* frame, const uint32_t* stop) {
@@ -104,7 +103,7 @@ WeftNext PublishInstruction(const WeftOp* op, WeftFrame* frame, const uint32_t* 
   } else {
     ForwardValue(promise, handle);
   }
-  return Continue(fields.end(), frame, stop);
+  WEFT_INTERNAL_CONTINUE(fields.end(), frame, stop);
 }
 
 }  // namespace weft

@@ -28,16 +28,20 @@ const T* FieldAt(const WeftOp* op, size_t offset) {
   return reinterpret_cast<const T*>(reinterpret_cast<const char*>(op) + offset);
 }
 
-// Goes on to `next` by a jump, or returns to the run loop if that must look first. An unoptimised
-// build would not make it a jump; the executor bounds the depth for builds in between.
-[[gnu::always_inline]] inline WeftNext Continue(const WeftOp* next, WeftFrame* frame,
-                                                [[maybe_unused]] const uint32_t* stop) {
+// Whether an instruction may go on to the next itself, rather than return it to the run loop. An
+// unoptimised build would not make that a jump; the executor bounds the depth for builds between.
+[[gnu::always_inline]] inline bool MayJump([[maybe_unused]] const uint32_t* stop) {
 #ifdef __OPTIMIZE__
-  if (__atomic_load_n(stop, __ATOMIC_RELAXED) == 0) [[likely]]
-    return next->run(next, frame, stop);
+  return __builtin_expect(__atomic_load_n(stop, __ATOMIC_RELAXED) == 0, 1);
+#else
+  return false;
 #endif
-  return {next, frame};
 }
+
+// Ends an instruction. It is a macro because GCC makes no tail call from an inlined function.
+#define WEFT_INTERNAL_CONTINUE(next, frame, stop) \
+  if (!::weft::internal::MayJump(stop)) return {next, frame}; \
+  return (next)->run(next, frame, stop)
 
 // One execution of a kernel with signature S: reads its parameters, and stores its results.
 template <typename S>
@@ -215,7 +219,7 @@ struct Thunk<kFunction, R (*)(Args...) noexcept(kNoexcept)> {
       if (call.failed) [[unlikely]]
         return {next, frame};
     }
-    return Continue(next, frame, stop);
+    WEFT_INTERNAL_CONTINUE(next, frame, stop);
   }
 };
 
