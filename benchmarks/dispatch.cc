@@ -26,7 +26,8 @@ void Compare(const Shape& shape, double target_nodes, int rounds) {
                                  OnTaskflow(shape.graph, 2),      OnTaskflow(shape.graph, 1)};
   const uint32_t answer = shape.graph.Evaluate(shape.graph.Evaluate(7));
   for (const Runner& runner : runners) {
-    if (runner(2, 7) != answer) throw std::runtime_error("a runtime gives the wrong answer for " + shape.name);
+    if (runner(2, 7) != answer)
+      throw std::runtime_error("a runtime gives the wrong answer for " + shape.name);
   }
   runners.push_back(Yardstick(kYardstickNodes));
 
@@ -35,9 +36,11 @@ void Compare(const Shape& shape, double target_nodes, int rounds) {
   for (double& time : ns) time /= static_cast<double>(shape.units);
   const double flow_graph = std::min(ns[2], ns[3]);
   const double taskflow = std::min(ns[4], ns[5]);
-  std::cout << std::format("{:<13} {:<10} {:>7.2f} {:>8.2f} {:>7.1f} {:>8.1f} {:>7.1f}x {:>6.1f} {:>7.3f} {:>6.2f}\n", shape.name,
-                           shape.unit, ns[0], ns[1], flow_graph, taskflow, std::min(flow_graph, taskflow) / ns[0],
-                           node, ns[0] / node, target_nodes)
+  std::cout << std::format(
+                   "{:<13} {:<10} {:>7.2f} {:>8.2f} {:>7.1f} {:>8.1f} {:>7.1f}x {:>6.1f} {:>7.3f} "
+                   "{:>6.2f}\n",
+                   shape.name, shape.unit, ns[0], ns[1], flow_graph, taskflow,
+                   std::min(flow_graph, taskflow) / ns[0], node, ns[0] / node, target_nodes)
             << std::flush;
 }
 
@@ -54,11 +57,15 @@ int Main(int argc, char** argv) {
   app.add_option("--scale", scale, "Multiplies each shape's size")->check(CLI::Range(1, 100));
   app.add_option("--plugin", plugin, "Another build of add_plugin.cc");
   CLI11_PARSE(app, argc, argv);
-  const auto wanted = [&](const std::string& name) { return only.empty() || std::ranges::count(only, name) != 0; };
+  const auto wanted = [&](const std::string& name) {
+    return only.empty() || std::ranges::count(only, name) != 0;
+  };
 
-  std::cout << "Nanoseconds a unit. Each peer has the better of 1 and 2 threads. A node is one of a chain of\n"
+  std::cout << "Nanoseconds a unit. Each peer has the better of 1 and 2 threads. A node is one of "
+               "a chain of\n"
                "lightweight flow-graph nodes.\n\n"
-               "shape         unit          weft 1 thread  oneTBB Taskflow  vs best   node   nodes target\n";
+               "shape         unit          weft 1 thread  oneTBB Taskflow  vs best   node   nodes "
+               "target\n";
   const auto depth = static_cast<uint32_t>(20 + (std::log(scale) / std::log(std::numbers::phi)));
   for (const auto& [shape, target_nodes] :
        {std::pair(Chain(1000 * scale), 0.1), std::pair(RandomGraph(1000 * scale, seed), 0.16),

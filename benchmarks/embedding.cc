@@ -37,7 +37,9 @@ Runner Caller(const std::shared_ptr<HostContext>& host, bool with_request = fals
     func.func @twice(%x: i32) -> i32 {
       %y = tfrt.add.i32 %x, %x
       tfrt.return %y : i32
-    })").Find<int32_t(int32_t)>("twice").value();
+    })")
+                         .Find<int32_t(int32_t)>("twice")
+                         .value();
   return [=](int32_t runs, uint32_t input) {
     auto x = static_cast<int32_t>(input);
     for (; runs > 0 && !with_request; --runs) x = twice.Call(x).value();
@@ -66,7 +68,8 @@ uint32_t Spin(int32_t steps, uint32_t x) {
 void MeasureCalls(int rounds) {
   const auto host = MakeHost(2);
   const Runner caller = Caller(host);
-  const std::vector<double> ns = Race({caller, OnTwoThreads(caller), Caller(host, true), Spin, OnTwoThreads(Spin)}, rounds);
+  const std::vector<double> ns =
+      Race({caller, OnTwoThreads(caller), Caller(host, true), Spin, OnTwoThreads(Spin)}, rounds);
   const int64_t before = allocations;
   caller(100'000, 7);
   const auto allocated = static_cast<double>(allocations - before);
@@ -81,16 +84,20 @@ void MeasureCostlyKernels(int rounds) {
   const auto steps = static_cast<int32_t>(50'000 / Race({Spin}, 3)[0]);
   Shape fan = AsyncFan(64);
   absl::StrReplaceAll({{"tfrt_test.async_add.i32", "bench.spin"},
-                       {") : (i32, i32) -> i32", std::format(") {{bench.steps = {} : i32}} : (i32, i32) -> i32", steps)}},
+                       {") : (i32, i32) -> i32",
+                        std::format(") {{bench.steps = {} : i32}} : (i32, i32) -> i32", steps)}},
                       &fan.text);
   const auto on = [&](int threads) {
     const auto host = MakeHost(threads);
-    constexpr auto kSpin = [](int32_t a, int32_t b, Attribute<int32_t> count) { return static_cast<int32_t>(Spin(*count, a ^ b)); };
+    constexpr auto kSpin = [](int32_t a, int32_t b, Attribute<int32_t> count) {
+      return static_cast<int32_t>(Spin(*count, a ^ b));
+    };
     Require(host->kernels().Add<kSpin>("bench.spin", {.attribute_names = {"bench.steps"}}));
     return OnWeft(host, fan.text);
   };
   const std::vector<double> ns = Race({on(1), on(2)}, rounds);
-  Print("64 independent 50 us kernels, two threads against one", ns[0] / ns[1], "x", "at least 1.9");
+  Print("64 independent 50 us kernels, two threads against one", ns[0] / ns[1], "x",
+        "at least 1.9");
 
   std::vector<double> first_calls;
   for (int round = 0; round < rounds; ++round) {
@@ -110,12 +117,16 @@ void MeasureChains(const std::string& plugin, int rounds) {
     return [&, level](int32_t runs, uint32_t input) {
       const RequestContext request;
       const Trace trace(program, request, level);
-      return program.Find<int32_t(int32_t, int32_t)>("main")->Call(runs, static_cast<int32_t>(input), &request).value();
+      return program.Find<int32_t(int32_t, int32_t)>("main")
+          ->Call(runs, static_cast<int32_t>(input), &request)
+          .value();
     };
   };
-  const std::vector<double> ns = Race({OnWeft(host, chain.text), OnWeft(host, absl::StrReplaceAll(chain.text, {{"tfrt.add", "bench.add"}})),
-                                       traced(Trace::Level::kEverything), traced(Trace::Level::kPendingOnly)},
-                                      rounds);
+  const std::vector<double> ns =
+      Race({OnWeft(host, chain.text),
+            OnWeft(host, absl::StrReplaceAll(chain.text, {{"tfrt.add", "bench.add"}})),
+            traced(Trace::Level::kEverything), traced(Trace::Level::kPendingOnly)},
+           rounds);
   Print("a plugin's kernel against a built-in one", ns[1] / ns[0], "x", "at most 1.5");
   Print("tracing, added to each kernel", (ns[2] - ns[0]) / 1000, "ns", "under 40");
   Print("noting what is pending, as --timeout does", (ns[3] - ns[0]) / 1000, "ns", "");

@@ -30,7 +30,9 @@ inline Program Load(const HostContext& host, std::string_view text) {
 // Runs the @main of a Shape's text.
 inline Runner OnWeft(const std::shared_ptr<HostContext>& host, std::string_view text) {
   const auto main = Load(*host, text).Find<int32_t(int32_t, int32_t)>("main").value();
-  return [host, main](int32_t runs, uint32_t input) { return main.Call(runs, static_cast<int32_t>(input)).value(); };
+  return [host, main](int32_t runs, uint32_t input) {
+    return main.Call(runs, static_cast<int32_t>(input)).value();
+  };
 }
 
 }  // namespace weft::bench

@@ -60,17 +60,20 @@ Runner OnFlowGraph(const Graph& graph, int threads) {
   std::vector<std::pair<flow::sender<Message>*, flow::receiver<Message>*>> nodes;
   for (size_t i = 0; i < graph.steps.size(); ++i) {
     const auto add_to = [&](auto& list) {
-      auto& node = list.emplace_back(peer->graph, [step = graph.steps[i], all = values->all.data(), i](Message) noexcept {
-        all[i + 2] = step.Apply(all);
-        return Message();
-      });
+      auto& node = list.emplace_back(
+          peer->graph, [step = graph.steps[i], all = values->all.data(), i](Message) noexcept {
+            all[i + 2] = step.Apply(all);
+            return Message();
+          });
       nodes.emplace_back(&node, &node);
     };
     // A lightweight node runs on its predecessor's stack, so a long path needs a queued one.
-    graph.steps[i].kind == Step::kAsyncAdd || i % 2048 >= 2044 ? add_to(peer->queued) : add_to(peer->light);
+    graph.steps[i].kind == Step::kAsyncAdd || i % 2048 >= 2044 ? add_to(peer->queued)
+                                                               : add_to(peer->light);
   }
   ForEachEdge(
-      graph, [&](size_t from, size_t to) { flow::make_edge(*nodes[from].first, *nodes[to].second); },
+      graph,
+      [&](size_t from, size_t to) { flow::make_edge(*nodes[from].first, *nodes[to].second); },
       [&](size_t step) { flow::make_edge(peer->start, *nodes[step].second); });
   return [=](int32_t runs, uint32_t input) {
     return arena->execute([&] { return values->Repeat(runs, input, [&] { peer->Run(); }); });
@@ -84,12 +87,16 @@ Runner OnTaskflow(const Graph& graph, int threads) {
   std::vector<tf::Task> tasks;
   tasks.reserve(graph.steps.size());
   for (size_t i = 0; i < graph.steps.size(); ++i) {
-    tasks.push_back(taskflow->emplace([step = graph.steps[i], all = values->all.data(), i] { all[i + 2] = step.Apply(all); }));
+    tasks.push_back(taskflow->emplace(
+        [step = graph.steps[i], all = values->all.data(), i] { all[i + 2] = step.Apply(all); }));
   }
-  ForEachEdge(graph, [&](size_t from, size_t to) { tasks[from].precede(tasks[to]); }, [](size_t) {});
+  ForEachEdge(
+      graph, [&](size_t from, size_t to) { tasks[from].precede(tasks[to]); }, [](size_t) {});
   // From inside a worker, so that no run pays for waking one.
   return [=](int32_t runs, uint32_t input) {
-    return executor->async([&] { return values->Repeat(runs, input, [&] { executor->corun(*taskflow); }); }).get();
+    return executor
+        ->async([&] { return values->Repeat(runs, input, [&] { executor->corun(*taskflow); }); })
+        .get();
   };
 }
 
@@ -98,10 +105,11 @@ Runner Yardstick(size_t nodes) {
   auto count = std::make_shared<uint32_t>();
   flow::sender<Message>* last = &peer->start;
   for (size_t i = 0; i < nodes; ++i) {
-    LightNode& node = peer->light.emplace_back(peer->graph, [total = count.get()](Message) noexcept {
-      ++*total;
-      return Message();
-    });
+    LightNode& node =
+        peer->light.emplace_back(peer->graph, [total = count.get()](Message) noexcept {
+          ++*total;
+          return Message();
+        });
     flow::make_edge(*std::exchange(last, &node), node);
   }
   return [=](int32_t runs, uint32_t input) {

@@ -26,7 +26,8 @@ inline std::vector<double> Race(const std::vector<Runner>& runners, int rounds) 
   std::vector<int32_t> runs(runners.size(), 1);
   const auto turn = [&](size_t i) { return SecondsFor([&] { runners[i](runs[i], 7); }) / runs[i]; };
   for (size_t i = 0; i < runners.size(); ++i) {
-    for (int warm_up = 0; warm_up < 4; ++warm_up) runs[i] = std::max(1, static_cast<int32_t>(kTurn / turn(i)));
+    for (int warm_up = 0; warm_up < 4; ++warm_up)
+      runs[i] = std::max(1, static_cast<int32_t>(kTurn / turn(i)));
   }
   std::vector<std::vector<double>> samples(runners.size());
   for (int round = 0; round < rounds; ++round) {

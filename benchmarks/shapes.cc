@@ -21,11 +21,14 @@ func.func @main(%runs: i32, %x: i32) -> i32 {
 })";
 
 Shape StraightLine(std::string name, std::string unit, size_t units, Graph graph) {
-  constexpr std::array kKernels = {"tfrt.add.i32", "tfrt.minus.i32", "tfrt.mul.i32", "", "tfrt_test.async_add.i32"};
-  std::string text = std::format("func.func @work(%v0: i32) -> i32 {{\n  %v1 = tfrt.constant.i32 {}\n", graph.constant);
+  constexpr std::array kKernels = {"tfrt.add.i32", "tfrt.minus.i32", "tfrt.mul.i32", "",
+                                   "tfrt_test.async_add.i32"};
+  std::string text = std::format(
+      "func.func @work(%v0: i32) -> i32 {{\n  %v1 = tfrt.constant.i32 {}\n", graph.constant);
   size_t value = 1;
   for (const Step& step : graph.steps) {
-    text += std::format("  %v{} = \"{}\"(%v{}, %v{}) : (i32, i32) -> i32\n", ++value, kKernels.at(step.kind), step.left, step.right);
+    text += std::format("  %v{} = \"{}\"(%v{}, %v{}) : (i32, i32) -> i32\n", ++value,
+                        kKernels.at(step.kind), step.left, step.right);
   }
   text += std::format("  tfrt.return %v{} : i32\n}}{}", value, kMain);
   return {std::move(name), std::move(unit), units, std::move(graph), std::move(text)};
@@ -75,9 +78,13 @@ uint32_t Graph::Evaluate(uint32_t input) const {
   return values.back();
 }
 
-Shape Chain(size_t kernels) { return StraightLine("chain", "kernel", kernels, Fibonacci(kernels, Step::kAdd)); }
+Shape Chain(size_t kernels) {
+  return StraightLine("chain", "kernel", kernels, Fibonacci(kernels, Step::kAdd));
+}
 
-Shape AsyncChain(size_t tasks) { return StraightLine("async_chain", "task", tasks, Fibonacci(tasks, Step::kAsyncAdd)); }
+Shape AsyncChain(size_t tasks) {
+  return StraightLine("async_chain", "task", tasks, Fibonacci(tasks, Step::kAsyncAdd));
+}
 
 Shape RandomGraph(size_t kernels, uint32_t seed, Step::Kind add) {
   std::mt19937 random(seed);
@@ -85,7 +92,8 @@ Shape RandomGraph(size_t kernels, uint32_t seed, Step::Kind add) {
   std::vector<bool> is_read(kernels + 2);
   for (uint32_t values = 2; values < kernels + 2; ++values) {
     std::uniform_int_distribution<uint32_t> recent(values - std::min(values, 62U), values - 1);
-    const Step step = {std::array{add, add, Step::kMinus, Step::kMul}.at(random() % 4), recent(random), recent(random)};
+    const Step step = {std::array{add, add, Step::kMinus, Step::kMul}.at(random() % 4),
+                       recent(random), recent(random)};
     graph.steps.push_back(step);
     is_read[step.left] = is_read[step.right] = true;
   }
@@ -95,7 +103,8 @@ Shape RandomGraph(size_t kernels, uint32_t seed, Step::Kind add) {
   }
   SumInPairs(graph, std::move(unread));
   const size_t units = graph.steps.size();
-  return StraightLine(add == Step::kAdd ? "random_graph" : "random_async", "kernel", units, std::move(graph));
+  return StraightLine(add == Step::kAdd ? "random_graph" : "random_async", "kernel", units,
+                      std::move(graph));
 }
 
 Shape AsyncFan(size_t tasks) {
@@ -117,7 +126,8 @@ Shape Loop(size_t iterations) {
     i = next;
   }
   graph.Add(Step::kAdd, a, 0);
-  return {"loop", "iteration", iterations, std::move(graph), std::format(R"(
+  return {"loop", "iteration", iterations, std::move(graph),
+          std::format(R"(
 func.func @step(%i: i32, %a: i32) -> (i32, i32, i1) {{
   %one = tfrt.constant.i32 1
   %last = tfrt.constant.i32 {}
@@ -133,7 +143,8 @@ func.func @work(%x: i32) -> i32 {{
   %end, %a = tfrt.while %go @step(%first, %x) parallel_iterations(1) : (i32, i32) -> (i32, i32)
   %y = tfrt.add.i32 %a, %x
   tfrt.return %y : i32
-}}{})", iterations, kMain)};
+}}{})",
+                      iterations, kMain)};
 }
 
 Shape Calls(uint32_t depth) {
@@ -141,7 +152,8 @@ Shape Calls(uint32_t depth) {
   size_t calls = 0;
   const uint32_t one = graph.Add(Step::kLessEqual, 1, 1);
   graph.Add(Step::kAdd, UnrollCalls(graph, depth, 1, one, calls), 1);
-  return {"calls", "call", calls, std::move(graph), std::format(R"(
+  return {"calls", "call", calls, std::move(graph),
+          std::format(R"(
 func.func @fib(%n: i32, %x: i32) -> i32 {{
   %one = tfrt.constant.i32 1
   %leaf = tfrt.lessequal.i32 %n, %one
@@ -163,7 +175,8 @@ func.func @work(%x: i32) -> i32 {{
   %sum = tfrt.call @fib(%n, %x) : (i32, i32) -> i32
   %y = tfrt.add.i32 %sum, %n
   tfrt.return %y : i32
-}}{})", depth, kMain)};
+}}{})",
+                      depth, kMain)};
 }
 
 }  // namespace weft::bench

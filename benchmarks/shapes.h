@@ -19,7 +19,8 @@ struct Step {
   uint32_t right;
 };
 
-// Value 0 is the input and value 1 a constant. Step i gives value i + 2, and the last is the result.
+// Value 0 is the input and value 1 a constant. Step i gives value i + 2, and the last is the
+// result.
 struct Graph {
   uint32_t Add(Step::Kind kind, uint32_t left, uint32_t right);
   uint32_t Evaluate(uint32_t input) const;

@@ -6,8 +6,8 @@
 
 #include "weft/abi.h"
 #include "weft/executor/frame.h"
+#include "weft/executor/jobs.h"
 #include "weft/executor/publishing_call.h"
-#include "weft/executor/tracer.h"
 #include "weft/host_context/kernel_table.h"
 #include "weft/host_context/value.h"
 
@@ -37,26 +37,6 @@ void DescribeOp(const WeftContext* context, WeftOpInfo* info) {
 
 WeftValue* Supply(const WeftOp* op, WeftFrame* frame, uint32_t index) {
   return NewValue(ValueSpecs::Results(*frame->plan->SiteOf(op).op->kernel).At(index)->type);
-}
-
-void RunJob(WeftTask* task) {
-  auto* job = reinterpret_cast<WeftJob*>(task);
-  Run* run = job->run;
-  const size_t bytes = job->block_size;
-  job->body(job);
-  DiscardJob(job);
-  run->Release(bytes);
-}
-
-void Enqueue(const WeftContext* context, WeftJob* job, int blocking) {
-  Run& run = *context->run;
-  job->run = &run;
-  job->task.run = &RunJob;
-  AddPendingWork(run, job->block_size, OpOf(context));
-  WeftTask* task = &job->task;
-  if (run.tracer != nullptr) [[unlikely]]
-    task = run.tracer->Wrap(task, CallSite::Of(*context));
-  blocking != 0 ? run.scheduler().EnqueueBlocking(task) : run.scheduler().Enqueue(task);
 }
 
 void Report(const WeftContext* context, WeftError* error) {
@@ -120,7 +100,7 @@ constinit const WeftApi weft_api = {
     .supply = &weft::Supply,
     .scratch = [](size_t size) { return weft::ThreadState::Get().Scratch(size); },
     .new_job = &weft::NewJob,
-    .enqueue = &weft::Enqueue,
+    .enqueue = &weft::EnqueueJob,
     .discard_job = &weft::DiscardJob,
     .report = &weft::Report,
     .cancel = [](const WeftContext* context) { context->run->Cancel(weft::CancelledError()); },

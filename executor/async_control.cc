@@ -161,7 +161,8 @@ const WeftKernel& AsyncControlKernel(OpKind kind) {
       return kDescriptor<&Call, WEFT_TRAIT_NON_STRICT>;
     case OpKind::kOnce:
       return kDescriptor<&Once>;
-    case OpKind::kBranch:
+    case OpKind::kIf:
+    case OpKind::kCase:
       return kDescriptor<&Branch>;
     default:
       return kDescriptor<&AsyncLoop::Start>;

@@ -27,7 +27,9 @@ enum class OpKind : uint8_t {
   kCall,
   kNonStrictCall,
   kOnce,
-  kBranch,  // Its first operand, read as unsigned, picks a callee; past the end, the last.
+  // The first operand of these two, read as unsigned, picks a callee; past the end, the last.
+  kIf,
+  kCase,
   kWhile,
   kOverlappingWhile,
   kRepeat,

@@ -23,13 +23,13 @@ struct ControlOp {
 
 namespace {
 
-constexpr std::string_view kIf = "tfrt.if";
+constexpr std::string_view kIfName = "tfrt.if";
 constexpr std::array<ControlOp, 7> kControlOps = {{
     {"tfrt.call", OpKind::kCall, nullptr, 1},
     {"tfrt.once", OpKind::kOnce, nullptr, 1},
-    {kIf, OpKind::kBranch, TypeOf<bool>(), 2},
-    {"tfrt.cond", OpKind::kBranch, TypeOf<bool>(), 2},
-    {"tfrt.case", OpKind::kBranch, TypeOf<int32_t>(), 0},
+    {kIfName, OpKind::kIf, TypeOf<bool>(), 2},
+    {"tfrt.cond", OpKind::kIf, TypeOf<bool>(), 2},
+    {"tfrt.case", OpKind::kCase, TypeOf<int32_t>(), 0},
     {"tfrt.while", OpKind::kWhile, TypeOf<bool>(), 1},
     {"tfrt.repeat.i32", OpKind::kRepeat, TypeOf<int32_t>(), 1},
 }};
@@ -150,7 +150,7 @@ void AddMissingElseRegions(ProgramDef& program) {
   std::vector<FunctionDef> added;
   for (FunctionDef& function : program.functions) {
     for (OpDef& op : function.ops) {
-      if (op.regions.size != 1 || program.strings[op.name] != kIf) continue;
+      if (op.regions.size != 1 || program.strings[op.name] != kIfName) continue;
       const FunctionId then = function.regions[op.regions.begin];
       const FunctionDef& model = program.functions[then];
       op.regions = {static_cast<uint32_t>(function.regions.size()), 2};
@@ -170,7 +170,7 @@ Status BindControlOp(const ControlOp& control, BoundOp& op, BoundProgram& progra
   op.kind = control.kind;
   WEFT_ASSIGN_OR_RETURN(std::vector<FunctionId> ids, FindCallees(control, op));
   // The text has the branch for true first, and true is 1.
-  if (control.selector == TypeOf<bool>()) std::ranges::reverse(ids);
+  if (control.kind == OpKind::kIf) std::ranges::reverse(ids);
   const auto callees = program.NewArray<const WeftFunction*>(ids.size());
   std::ranges::transform(ids, callees.begin(),
                          [&](FunctionId id) { return &program.functions[id]; });

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "weft/executor/frame.h"
+#include "weft/executor/run_loop.h"
 #include "weft/executor/tracer.h"
 #include "weft/host_context/value.h"
 
@@ -42,7 +43,12 @@ struct CallFields : Fields<kKind == OpKind::kCall ? 0 : 1, 0, 2> {
   const SlotOffset* arguments() const { return this->template end<uint32_t>() + 2; }
 
   Routine& Callee([[maybe_unused]] WeftFrame* frame) const {
-    if constexpr (kKind == OpKind::kBranch) {
+    if constexpr (kKind == OpKind::kIf) {
+      // A predicted branch lets the CPU start on the callee before it has the condition.
+      size_t branch = 0;
+      if (frame->slot(this->operand()) != 0) asm volatile("mov $1, %0" : "=r"(branch));
+      return this->template address<WeftFunction>(branch)->routine(kEntry);
+    } else if constexpr (kKind == OpKind::kCase) {
       const size_t branch = std::min(frame->slot(this->operand()), this->word(1));
       return this->template address<const WeftFunction*>()[branch]->routine(kEntry);
     } else {
@@ -54,15 +60,13 @@ struct CallFields : Fields<kKind == OpKind::kCall ? 0 : 1, 0, 2> {
     return kEntry != Entry::kNested && static_cast<int32_t>(frame->slot(this->operand())) <= 0;
   }
 
-  [[gnu::always_inline]] WeftNext Enter(WeftFrame* frame, WeftFrame* callee, const Plan* plan,
-                                        size_t count) const {
+  [[gnu::always_inline]] void Enter(WeftFrame* frame, WeftFrame* callee, size_t count) const {
     callee->parent = frame;
     callee->result_slots = arguments() + count;
     if (kKind == OpKind::kWhile) callee->passes_left = kPassesPerFrame - 1;
     if (kKind == OpKind::kRepeat) callee->passes_left = frame->slot(this->operand()) - 1;
     for (size_t i = 0; i < count; ++i)
       callee->slot(WeftFrame::ArgumentSlot(i)) = frame->slot(arguments()[i]);
-    return {plan->first, callee};
   }
 };
 
@@ -79,7 +83,8 @@ template <OpKind kKind>
   WeftFrame* callee =
       NewFrame(fields.Callee(frame), *frame->run, frame->depth, *frame->plan->SiteOf(op).op);
   if (callee == nullptr) return SkipInstruction(op, frame, frame->run->cancellation());
-  return fields.Enter(frame, callee, callee->plan, count);
+  fields.Enter(frame, callee, count);
+  return {callee->plan->first, callee};
 }
 
 template <OpKind kKind, size_t kCount>
@@ -96,7 +101,11 @@ WeftNext Call(const WeftOp* op, WeftFrame* frame, const uint32_t* stop) {
   if (callee == nullptr) [[unlikely]]
     return CallSlowly<kKind>(op, frame, stop);
   callee->Initialize(plan, frame->run, depth);
-  return fields.Enter(frame, callee, plan, kCount);
+  fields.Enter(frame, callee, kCount);
+  const WeftOp* next = plan->first;
+  if (StackPointer() < thread.jump_floor) [[unlikely]]
+    return {next, callee};
+  WEFT_INTERNAL_CONTINUE(next, callee, stop);
 }
 
 template <OpKind kKind>
@@ -147,10 +156,14 @@ WeftNext Return(const WeftOp* op, WeftFrame* frame, const uint32_t* stop) {
   const SlotOffset* results = frame->result_slots;
   for (size_t i = 0; i != kCount; ++i)
     parent->slot(results[i]) = frame->slot(Fields<kCount>{op}.operand(i));
-  if (!ThreadState::current->blocks.TryCache(frame, frame->plan->size_class)) [[unlikely]] {
+  ThreadState& thread = *ThreadState::current;
+  if (!thread.blocks.TryCache(frame, frame->plan->size_class)) [[unlikely]] {
     return ReturnSlowly(op, frame, stop);
   }
-  return {After(results + kCount), parent};
+  const WeftOp* next = After(results + kCount);
+  if (parent->has_errors() || StackPointer() < thread.jump_floor) [[unlikely]]
+    return {next, parent};
+  return next->run(next, parent, stop);
 }
 
 [[gnu::noinline]] WeftNext EndPassSlowly(const WeftOp* /*op*/, WeftFrame* frame,
@@ -194,7 +207,10 @@ WeftNext EndPass(const WeftOp* op, WeftFrame* frame, const uint32_t* stop) {
   std::array<WeftSlot, kCarried> carried;
   for (size_t i = 0; i != kCarried; ++i) carried[i] = frame->slot(fields.operand(i));
   for (size_t i = 0; i != kCarried; ++i) frame->slot(WeftFrame::ArgumentSlot(i)) = carried[i];
-  return {frame->plan->first, frame};
+  const WeftOp* next = frame->plan->first;
+  if (StackPointer() < ThreadState::current->jump_floor) [[unlikely]]
+    return {next, frame};
+  return next->run(next, frame, stop);
 }
 
 template <Entry kEntry>
@@ -217,14 +233,16 @@ WeftNext EndPublishingCall(const WeftOp* /*op*/, WeftFrame* frame, const uint32_
 }  // namespace
 
 WeftKernelFn CallInstruction(OpKind kind, size_t arguments) {
-  if (kind == OpKind::kBranch) return CallFor<OpKind::kBranch>(arguments);
+  if (kind == OpKind::kIf) return CallFor<OpKind::kIf>(arguments);
+  if (kind == OpKind::kCase) return CallFor<OpKind::kCase>(arguments);
   if (kind == OpKind::kWhile) return CallFor<OpKind::kWhile>(arguments);
   if (kind == OpKind::kRepeat) return CallFor<OpKind::kRepeat>(arguments);
   return CallFor<OpKind::kCall>(arguments);
 }
 
 std::array<WeftSlot, 2> CallWords(const BoundOp& op) {
-  if (op.kind != OpKind::kBranch) return {AddressToSlot(op.callees[0]), 0};
+  if (op.kind != OpKind::kCase)
+    return {AddressToSlot(op.callees.front()), AddressToSlot(op.callees.back())};
   return {AddressToSlot(op.callees.data()), op.callees.size() - 1};
 }
 

@@ -214,7 +214,7 @@ Status Function::CallWithSlots(const WeftSlot* arguments, WeftSlot* results,
   for (size_t i = 0; i < function.argument_count(); ++i)
     frame->slot(WeftFrame::ArgumentSlot(i)) = arguments[i];
   scope.worker().client.store(run, std::memory_order_relaxed);
-  if (RunFrom({frame->plan->first, frame}) == nullptr) scope.Await(&run->returned);
+  if (RunFrom({frame->plan->first, frame}, thread) == nullptr) scope.Await(&run->returned);
 
   Status status = frame->has_errors() ? DropFailedResults(frame) : Status();
   for (const SlotOffset result : frame->plan->Returned())

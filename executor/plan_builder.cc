@@ -12,6 +12,7 @@
 #include "weft/executor/cost_groups.h"
 #include "weft/executor/frame.h"
 #include "weft/executor/graph.h"
+#include "weft/executor/kernel_order.h"
 #include "weft/executor/strand_instructions.h"
 #include "weft/executor/strands.h"
 #include "weft/executor/value_instructions.h"
@@ -53,6 +54,9 @@ class PlanBuilder {
   }
 
   std::unique_ptr<const Plan> Run() && {
+    if (!plan_->stops_at_first_error) {
+      for (Strand& strand : strands_) GroupEqualKernels(graph_, strand.nodes);
+    }
     FindLastUses();
     for (uint32_t i = 0; i < graph_.argument_count; ++i)
       values_[i].slot = Reserve(sizeof(WeftSlot));

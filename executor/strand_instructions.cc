@@ -14,19 +14,9 @@ namespace {
 
 using internal::FieldAt;
 
-void RunStrand(WeftTask* task) {
-  const auto& strand = *reinterpret_cast<StrandTask*>(task);
-  Run& run = *strand.frame->run;
-  if (Worker* worker = ThreadState::Get().worker)
-    worker->client.store(&run, std::memory_order_relaxed);
-  if (RunFrom({strand.op, strand.frame}) != nullptr) {
-    MarkReady(&run.returned);
-  }
-}
-
 // Whoever completes a value may hold a lock or be on a foreign thread, so the strand is queued.
 void WakeStrand(WeftTask* task) {
-  task->run = &RunStrand;
+  task->run = &StrandTask::Run;
   reinterpret_cast<StrandTask*>(task)->frame->run->scheduler().Continue(task);
 }
 
@@ -69,8 +59,21 @@ Routine& RoutineOf(const WeftFrame* frame) {
 
 }  // namespace
 
+void StrandTask::Run(WeftTask* task) {
+  const auto& strand = *reinterpret_cast<StrandTask*>(task);
+  WeftRun& run = *strand.frame->run;
+  ThreadState& thread = ThreadState::Get();
+  if (thread.worker != nullptr) thread.worker->client.store(&run, std::memory_order_relaxed);
+  if (RunFrom({strand.op, strand.frame}, thread) != nullptr) MarkReady(&run.returned);
+}
+
+StrandTask* StrandTask::IfWaiting(WeftTask* waiter) {
+  return waiter != nullptr && waiter->run == &WakeStrand ? reinterpret_cast<StrandTask*>(waiter)
+                                                         : nullptr;
+}
+
 WeftTask* StrandTask::Prepare(WeftFrame* frame, SlotOffset offset, const WeftOp* op) {
-  return &(new (frame->At<void>(offset)) StrandTask{{&RunStrand, nullptr}, op, frame})->task;
+  return &(new (frame->At<void>(offset)) StrandTask{{&StrandTask::Run, nullptr}, op, frame})->task;
 }
 
 WeftNext SetCountersInstruction(const WeftOp* op, WeftFrame* frame, const uint32_t* stop) {

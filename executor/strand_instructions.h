@@ -12,6 +12,9 @@ namespace weft {
 struct StrandTask {
   // Sets up the one at `offset` to run the frame from `op`.
   static WeftTask* Prepare(WeftFrame* frame, SlotOffset offset, const WeftOp* op);
+  // `waiter` as a strand that waits for a value; null if it is null or something else.
+  static StrandTask* IfWaiting(WeftTask* waiter);
+  static void Run(WeftTask* task);
 
   WeftTask task;
   const WeftOp* op;

@@ -202,7 +202,8 @@ class Reporter {
     const TraceSpan& target = report_.spans[to.first_span];
     for (const uint32_t span : {from.arrived != 0 ? from.last_span : kNoId, from.first_span}) {
       if (span == kNoId || report_.spans[span].start_ns > target.start_ns) continue;
-      if (from.arrived != 0 || report_.spans[span].thread != target.thread) report_.flows.push_back({span, to.first_span});
+      if (from.arrived != 0 || report_.spans[span].thread != target.thread)
+        report_.flows.push_back({span, to.first_span});
       return;
     }
   }

@@ -106,6 +106,7 @@ struct alignas(128) ThreadState {
 
   int32_t calls_until_sample = 0;
   uint32_t random_bits = 1;
+  uintptr_t jump_floor = 0;  // The executor's: how low the stack may get.
   Worker* worker = nullptr;  // While the thread runs a scheduler's tasks.
   Worker* first_worker = nullptr;
   std::atomic<int64_t> live_values = 0;  // Made here, less those destroyed here.

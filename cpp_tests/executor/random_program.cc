@@ -66,6 +66,13 @@ class Generator {
       for (const ValueId value : control ? ControlOp(scope) : Kernel(scope))
         scope.values.push_back(value);
     }
+    // Enough scalar kernels in a row for the plan to reorder them.
+    for (size_t ops = depth <= 1 && Below(8) == 0 ? 100 : 0; ops > 0; --ops) {
+      const size_t kind = Below(8);
+      scope.values.push_back(
+          kind < 4 ? body.Op1("test.mix", PickAll(scope, {kI32, kI32}))
+                   : body.Op1(kind == 4 ? "test.check" : "test.decrement", {Pick(scope, kI32)}));
+    }
     suspends_ = suspended;
     return scope;
   }

@@ -77,7 +77,9 @@ typedef struct WeftValue {
 typedef struct WeftJob {
   WeftTask task;
   WeftRun* run;
-  void (*body)(struct WeftJob* self);  // Runs the closure, then destroys it.
+  // Runs the closure, then destroys it. It may hand over a value whose object or bits it has set,
+  // which the runtime then completes as complete_value would, only faster.
+  WeftValue* (*body)(struct WeftJob* self);
   size_t block_size;
   size_t alignment;
 } WeftJob;

@@ -190,17 +190,25 @@ class AnyPromise {
   void Forward(AsyncValue source) {
     if (!source) return SetError({StatusCode::kInternal, "an empty async value was forwarded"});
     Unused();
-    internal::api->forward_value(std::exchange(value_, nullptr), source.Release());
+    internal::api->forward_value(Release(), source.Release());
   }
 
  protected:
   explicit AnyPromise(const WeftType* type) : value_(internal::NewValue(type)) {}
 
+  // value(), with no locked instruction, for a promise that is still its value's only holder.
+  AsyncValue FirstValue() const {
+    value_->references = 2;
+    return AsyncValue::Adopt(value_);
+  }
+  // Passes on the duty to complete the value.
+  WeftValue* Release() noexcept { return std::exchange(value_, nullptr); }
+
   WeftValue* Unused() const {
     if (value_ == nullptr) ThrowUsed();
     return value_;
   }
-  void Complete() noexcept { internal::api->complete_value(std::exchange(value_, nullptr)); }
+  void Complete() noexcept { internal::api->complete_value(Release()); }
 
  private:
   [[gnu::cold, gnu::noinline]] void Abandon() noexcept {
@@ -231,11 +239,19 @@ class Promise : private AnyPromise {
   // Completes the value with T(arguments...).
   template <typename... Args>
   void Set(Args&&... arguments) {
-    new (internal::ObjectOf<T>(Unused())) T(std::forward<Args>(arguments)...);
-    Complete();
+    internal::api->complete_value(Fill(std::forward<Args>(arguments)...));
   }
 
   void Forward(AsyncValueRef<T> source) { AnyPromise::Forward(std::move(source)); }
+
+ private:
+  friend class ExecutionContext;
+
+  template <typename... Args>
+  WeftValue* Fill(Args&&... arguments) {
+    new (internal::ObjectOf<T>(Unused())) T(std::forward<Args>(arguments)...);
+    return Release();
+  }
 };
 
 }  // namespace weft

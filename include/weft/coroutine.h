@@ -168,7 +168,8 @@ class TaskPromise {
     void await_suspend(std::coroutine_handle<TaskPromise> coroutine) const noexcept {
       Promise<T> promise = std::move(coroutine.promise().promise_);
       try {
-        AsyncOutcome<Result<T>>::Complete(promise, TakeOutcomeAndDestroy(coroutine));
+        Result<T> outcome = TakeOutcomeAndDestroy(coroutine);
+        outcome.ok() ? promise.Set(*std::move(outcome)) : promise.SetError(outcome.status());
       } catch (...) {
         promise.SetError(CurrentExceptionStatus());
       }

@@ -49,35 +49,15 @@ std::string RequestDataName() {
 
 // What `Async(f)` gives for each thing that f may return.
 template <typename R>
-struct AsyncOutcome {
-  using Value = R;
-  static void Complete(Promise<R>& promise, R result) { promise.Set(std::move(result)); }
-};
+struct AsyncOutcome : std::type_identity<R> {};
 template <>
-struct AsyncOutcome<Status> {
-  using Value = Chain;
-  static void Complete(Promise<Chain>& promise, Status status) {
-    status.ok() ? promise.Set() : promise.SetError(std::move(status));
-  }
-};
+struct AsyncOutcome<Status> : std::type_identity<Chain> {};
 template <>
-struct AsyncOutcome<void> {
-  using Value = Chain;
-};
+struct AsyncOutcome<void> : std::type_identity<Chain> {};
 template <typename T>
-struct AsyncOutcome<Result<T>> {
-  using Value = T;
-  static void Complete(Promise<T>& promise, Result<T> result) {
-    result.ok() ? promise.Set(*std::move(result)) : promise.SetError(result.status());
-  }
-};
+struct AsyncOutcome<Result<T>> : std::type_identity<T> {};
 template <typename T>
-struct AsyncOutcome<AsyncValueRef<T>> {
-  using Value = T;
-  static void Complete(Promise<T>& promise, AsyncValueRef<T> result) {
-    promise.Forward(std::move(result));
-  }
-};
+struct AsyncOutcome<AsyncValueRef<T>> : std::type_identity<T> {};
 
 }  // namespace internal
 
@@ -174,25 +154,43 @@ class ExecutionContext {
   const WeftContext* handle() const { return &context_; }
 
  private:
+  // Returns the promise's value if that is filled in and is still to be completed.
+  template <typename T, typename R>
+  static WeftValue* Deliver(Promise<T>& promise, R result) {
+    if constexpr (std::is_same_v<R, Status>) {
+      if (result.ok()) return promise.Fill();
+      promise.SetError(std::move(result));
+    } else if constexpr (std::is_same_v<R, Result<T>>) {
+      if (result.ok()) return promise.Fill(*std::move(result));
+      promise.SetError(result.status());
+    } else if constexpr (std::is_same_v<R, AsyncValueRef<T>>) {
+      promise.Forward(std::move(result));
+    } else {
+      return promise.Fill(std::move(result));
+    }
+    return nullptr;
+  }
+
   template <typename F>
   auto Start(F work, bool blocking) const {
     using Returned = std::remove_cvref_t<std::invoke_result_t<F&>>;
-    using Outcome = internal::AsyncOutcome<Returned>;
-    Promise<typename Outcome::Value> promise;
-    auto value = promise.value();
+    using Value = typename internal::AsyncOutcome<Returned>::type;
+    Promise<Value> promise;
+    AsyncValueRef<Value> value(promise.FirstValue());
     Queue(
-        [work = std::move(work), promise = std::move(promise)]() mutable {
+        [work = std::move(work), promise = std::move(promise)]() mutable -> WeftValue* {
           // What `work` captured is destroyed before its result is published.
           const auto consume = [&work]() -> Returned { return F(std::move(work))(); };
           try {
             if constexpr (std::is_void_v<Returned>) {
               consume();
-              promise.Set();
+              return promise.Fill();
             } else {
-              Outcome::Complete(promise, consume());
+              return Deliver(promise, consume());
             }
           } catch (...) {
             promise.SetError(CurrentExceptionStatus());
+            return nullptr;
           }
         },
         blocking);

@@ -3,6 +3,7 @@
 #define WEFT_INTERNAL_BOUNDARY_H_
 
 #include <new>
+#include <type_traits>
 #include <utility>
 
 #include "weft/abi.h"
@@ -61,7 +62,8 @@ inline WeftValue* NewErrorValue(Status error) {
   return value;
 }
 
-// A job that calls `closure` once. An exception from it ends the process.
+// A job that calls `closure` once. That returns nothing, or a value as WeftJob::body does. An
+// exception from it ends the process.
 template <typename F>
 WeftJob* NewJob(F closure) {
   struct Job {
@@ -77,8 +79,14 @@ WeftJob* NewJob(F closure) {
   }
   job->body = [](WeftJob* self) noexcept {
     F& stored = *std::launder(reinterpret_cast<F*>(reinterpret_cast<Job*>(self)->closure));
-    stored();
+    WeftValue* result = nullptr;
+    if constexpr (std::is_void_v<decltype(stored())>) {
+      stored();
+    } else {
+      result = stored();
+    }
     stored.~F();
+    return result;
   };
   return job;
 }

@@ -39,7 +39,7 @@ const T* FieldAt(const WeftOp* op, size_t offset) {
 }
 
 // Ends an instruction. It is a macro because GCC makes no tail call from an inlined function.
-#define WEFT_INTERNAL_CONTINUE(next, frame, stop) \
+#define WEFT_INTERNAL_CONTINUE(next, frame, stop)             \
   if (!::weft::internal::MayJump(stop)) return {next, frame}; \
   return (next)->run(next, frame, stop)
 
