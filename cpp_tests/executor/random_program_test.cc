@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "gtest/gtest.h"
+#include "weft/cpp_tests/executor/executor_fixture.h"
 #include "weft/cpp_tests/executor/oracle.h"
 #include "weft/executor/trace.h"
 
@@ -22,8 +23,6 @@ namespace {
 
 // The first two calls are measured, and the rest use the plan made from that.
 constexpr int32_t kCalls = 4;
-
-auto Patience() { return std::chrono::steady_clock::now() + std::chrono::seconds(30); }
 
 std::vector<Outcome> OutcomesOf(const std::vector<AsyncValue>& values) {
   std::vector<Outcome> outcomes;

@@ -1,0 +1,275 @@
+// What an embedder sees: calls, requests, threads and lifetimes.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <ctime>
+#include <future>
+#include <mutex>
+#include <set>
+#include <stdexcept>
+
+#include "weft/cpp_tests/executor/executor_fixture.h"
+#include "weft/executor/trace.h"
+
+namespace weft::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+using CallTest = ExecutorTest;
+
+std::mutex threads_mutex;
+std::set<std::thread::id> threads_seen;
+
+size_t NoteThread() {
+  const std::lock_guard lock(threads_mutex);
+  threads_seen.insert(std::this_thread::get_id());
+  return threads_seen.size();
+}
+
+// `count` independent uses of `kernel`, all of which the result needs.
+ProgramBuilder::Filler Fan(const char* kernel, int count) {
+  return [=](Body& body) {
+    ValueId all = 0;
+    for (int i = 0; i < count; ++i) all = body.Op1("test.mix", {all, body.Op1(kernel, {0})});
+    return Values{all};
+  };
+}
+
+TEST_F(CallTest, WrongArgumentsAreRefusedBeforeAnythingRuns) {
+  const Function main = MainOf("test.check");
+  EXPECT_THAT(main.Call({}),
+              FailsWith(StatusCode::kInvalidArgument, "'main' takes 1 argument, but was given 0"));
+  EXPECT_THAT(
+      main.Call(std::array<AsyncValue, 1>{MakeValue<float>()}),
+      FailsWith(StatusCode::kInvalidArgument, "argument 0 of 'main' must be i32, but is f32"));
+  EXPECT_THAT(main.Call(std::array<AsyncValue, 1>()),
+              FailsWith(StatusCode::kInvalidArgument, "an empty async value"));
+  EXPECT_THAT(main.As<int64_t(int32_t)>(), FailsWith(StatusCode::kInvalidArgument,
+                                                     "result 0 of 'main' must be i32, but is i64"));
+  EXPECT_THAT(main.As<void(int32_t)>(),
+              FailsWith(StatusCode::kInvalidArgument, "has 1 result, but the C++ signature has 0"));
+  EXPECT_THAT(model_->TakeObservations().runs, IsEmpty());
+  EXPECT_THAT(Load(Fan("test.check", 1))->Find("mian"),
+              FailsWith(StatusCode::kNotFound, "did you mean 'main'?"));
+  EXPECT_THAT(Program::LoadFile(host(), "absent.weft"),
+              FailsWith(StatusCode::kNotFound, "absent.weft: cannot read it"));
+}
+
+TEST_F(CallTest, ObjectsGoInAndComeOutWithoutACopy) {
+  builder_.Function("swap", {"!a.b", "!tfrt.string"}, [](Body&) { return Values{1, 0}; });
+  using Pointer = std::unique_ptr<int>;
+  auto swapped = builder_.Load(host())->Call<std::tuple<std::string, Pointer>>(
+      "swap", std::make_unique<int>(3), std::string("text"));
+  EXPECT_EQ(std::get<0>(*swapped), "text");
+  EXPECT_EQ(*std::get<1>(*swapped), 3);
+}
+
+TEST_F(CallTest, ArgumentsMayArriveAfterTheCallStarts) {
+  const Function main = MainOf("test.decrement");
+  Promise<int32_t> good;
+  Promise<int32_t> dropped;
+  const AsyncValue first = main.Start(std::array<AsyncValue, 1>{good.value()})->at(0);
+  const AsyncValue second = main.Start(std::array<AsyncValue, 1>{dropped.value()})->at(0);
+  EXPECT_FALSE(first.IsReady());
+  good.Set(8);
+  dropped = {};
+  ASSERT_TRUE(host().Quiesce(Patience()));
+  EXPECT_EQ(first.Get<int32_t>(), 7);
+  EXPECT_THAT(second, FailsWith(StatusCode::kAborted, "promise was destroyed"));
+  EXPECT_THAT(model_->TakeObservations().diagnostics, IsEmpty());
+}
+
+TEST_F(CallTest, AnExceptionBecomesTheKernelsError) {
+  Register<[](int32_t) -> int32_t { throw std::runtime_error("now"); }>("now");
+  Register<[](int32_t, ExecutionContext& context) {
+    return context.Async([]() -> int32_t { throw std::runtime_error("later"); });
+  }>("later");
+  EXPECT_THAT(TypedMain(Fan("now", 1)).Call(0),
+              FailsWith(StatusCode::kInternal, "test.mlir:1:1: now"));
+  EXPECT_THAT(TypedMain(Fan("later", 1)).Call(0),
+              FailsWith(StatusCode::kInternal, "test.mlir:1:1: later"));
+  EXPECT_THAT(model_->TakeObservations().diagnostics, ElementsAre(1, 1));
+}
+
+TEST_F(CallTest, ManyThreadsCallAtOnceBlockingOrWithACallback) {
+  const auto main = TypedMain([](Body& body) {
+    return body.Op("test.mix", {body.Op1("test.later", {0}), body.Op1("test.slow", {0})}, {"i32"});
+  });
+  std::atomic<int> right = 0;
+  const auto call = [&] {
+    for (int32_t x = 0; x < 13 * 200; x += 13) {
+      right += *main.Call(x) == Mix(x, x) ? 1 : 0;
+      main.CallAsync(
+          x, [&right, x](const Result<int32_t>& result) { right += *result == Mix(x, x) ? 1 : 0; });
+    }
+  };
+  std::array{std::jthread(call), std::jthread(call), std::jthread(call), std::jthread(call)};
+  ASSERT_TRUE(host().Quiesce(Patience()));
+  EXPECT_EQ(right, 4 * 2 * 200);
+}
+
+TEST_F(CallTest, WithOneThreadEverythingButBlockingWorkRunsOnTheCaller) {
+  Restart({.threads = 1});
+  Register<[](int32_t x, ExecutionContext& context) {
+    return context.Async([x] { return NoteThread(), x; });
+  }>("note");
+  threads_seen.clear();
+  const auto main = TypedMain([](Body& body) {
+    return body.Op("note", body.Op("test.blocking", Fan("note", 50)(body), {"i32"}), {"i32"});
+  });
+  EXPECT_TRUE(main.Call(0).ok());
+  EXPECT_THAT(threads_seen, ElementsAre(std::this_thread::get_id()));
+}
+
+TEST_F(CallTest, CostlyBranchesSpreadOverThreadsOnEveryCallWithNoHint) {
+  // The first two of a call are just slow. The rest cannot end until a second thread has joined in.
+  static std::atomic<int> started;
+  Register<[](int32_t x) {
+    std::this_thread::sleep_for(std::chrono::microseconds(50));
+    EXPECT_TRUE(++started <= 2 || Eventually([] { return NoteThread() != 1; }));
+    return x;
+  }>("meet");
+  const auto main = TypedMain(Fan("meet", 6));
+  for (int call = 0; call < 5; ++call) {
+    threads_seen.clear();
+    started = 0;
+    EXPECT_TRUE(main.Call(0).ok());
+  }
+}
+
+TEST_F(CallTest, APlanChangesWhenCheapKernelsBecomeCostly) {
+  Register<[](int32_t x) {
+    if (x != 0) std::this_thread::sleep_for(std::chrono::microseconds(20)), NoteThread();
+    return x;
+  }>("fickle");
+  const auto main = TypedMain(Fan("fickle", 8));
+  for (int call = 0; call < 10; ++call) ASSERT_TRUE(main.Call(0).ok());
+  threads_seen.clear();
+  EXPECT_TRUE(Eventually([&] { return main.Call(1).ok() && threads_seen.size() > 1; }));
+}
+
+TEST_F(CallTest, AnEmbeddersPoolRunsTheQueuedWork) {
+  struct Pool : ThreadPool {
+    void Schedule(void (*run)(void*), void* argument) noexcept override {
+      const std::lock_guard lock(mutex);
+      threads.emplace_back(run, argument);
+    }
+    std::mutex mutex;
+    std::vector<std::jthread> threads;
+  };
+  const auto pool = std::make_shared<Pool>();
+  Restart({.threads = 2, .thread_pool = pool});
+  Register<[](int32_t x, ExecutionContext& context) {
+    return context.Async([x] { return NoteThread(), x; });
+  }>("note");
+  threads_seen.clear();
+  const AsyncValue result = Start(MainOf("note"), 4);
+  ASSERT_TRUE(Eventually([&] { return result.IsReady(); }));
+  model_.reset();
+  EXPECT_THAT(threads_seen, ElementsAre(pool->threads.at(0).get_id()));
+}
+
+TEST_F(CallTest, ADeadlineFailsResultsThatAreStillPending) {
+  model_->Hold();
+  const RequestContext request;
+  request.SetTimeout(std::chrono::milliseconds(5));
+  EXPECT_THAT(TypedMain(Fan("test.later", 1)).Call(kHeld, &request),
+              FailsWith(StatusCode::kDeadlineExceeded, "Deadline"));
+  const AsyncValue finished = request.Finished();
+  EXPECT_FALSE(finished.IsReady());
+  model_->Release();
+  EXPECT_TRUE(host().Await(std::span(&finished, 1), Patience()));
+  EXPECT_THAT(model_->TakeObservations().diagnostics, IsEmpty());
+}
+
+TEST_F(CallTest, ADeadlineStopsAnEndlessLoop) {
+  for (const char* kernel : {"test.decrement", "test.later"}) {
+    const FunctionId step = builder_.Function("step", {"i1"}, [&](Body& body) {
+      body.Op1(kernel, {body.Constant(0)});
+      return Values{0, 0};
+    });
+    const Function main = Main([&](Body& body) {
+      const ValueId yes = body.Op1("test.is_positive", {0}, "i1");
+      return body.Op("tfrt.while", {yes, yes}, {"i1"}, {{"body_fn", builder_.Symbol(step)}});
+    });
+    const RequestContext request;
+    request.SetTimeout(std::chrono::milliseconds(5));
+    EXPECT_THAT(main.As<bool(int32_t)>()->Call(1, &request),
+                FailsWith(StatusCode::kDeadlineExceeded, "Deadline"));
+    EXPECT_TRUE(host().Quiesce(Patience()));
+  }
+}
+
+TEST_F(CallTest, ATraceNamesWhatIsPendingAndFindsTheCostliestPath) {
+  Register<[](int32_t x) { return std::this_thread::sleep_for(std::chrono::milliseconds(x)), x; }>(
+      "sleep");
+  const FunctionId nap =
+      builder_.Function("nap", {"i32"}, [](Body& body) { return body.Op("sleep", {0}, {"i32"}); });
+  const Program program = *Load([&](Body& body) {
+    const ValueId arrived = body.Op1("test.later", {0});
+    return body.Op("test.mix",
+                   {body.Op1("test.decrement", {arrived}), body.Call(nap, {arrived})[0]}, {"i32"});
+  });
+  const RequestContext request;
+  const Trace trace(program, request, Trace::Level::kEverything);
+  model_->Hold();
+  const AsyncValue result = Start(*program.Find("main"), 101, &request);
+  ASSERT_TRUE(Eventually([&] { return model_->held_count() == 1; }));
+  EXPECT_THAT(trace.Pending(), ElementsAre(testing::Field(&TracedOp::kernel, "test.later")));
+  model_->Release();
+  ASSERT_TRUE(host().Quiesce(Patience()));
+
+  const TraceReport report = trace.Report();
+  std::vector<std::string_view> path;
+  for (const OpCost& step : report.critical_path) path.push_back(report.ops[step.op].kernel);
+  EXPECT_THAT(path, ElementsAre("test.later", "sleep", "test.mix"));
+  EXPECT_EQ(report.ops[report.costs.at(0).op].function, "nap");
+  EXPECT_THAT(report.flows, testing::Not(IsEmpty()));
+}
+
+TEST_F(CallTest, TheHostMayBeDestroyedWithWorkPending) {
+  model_->Hold();
+  const Function main = Main(Fan("test.later", 3));
+  std::vector<AsyncValue> results;
+  for (int32_t x = 0; x < 200; ++x) results.push_back(Start(main, x));
+  model_->DestroyHost();
+  EXPECT_THAT(main.As<int32_t(int32_t)>()->Call(0),
+              FailsWith(StatusCode::kFailedPrecondition, "has been destroyed"));
+  model_->Release();
+  EXPECT_TRUE(std::ranges::all_of(results, &AsyncValue::IsReady));
+  EXPECT_THAT(results[kHeld], FailsWith(StatusCode::kCancelled, "Cancelled"));
+}
+
+TEST_F(CallTest, IdleWorkersUseNoCpu) {
+  ASSERT_TRUE(TypedMain(Fan("test.slow", 100)).Call(0).ok());
+  EXPECT_TRUE(Eventually([] {
+    const std::clock_t before = std::clock();
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    return std::clock() - before < CLOCKS_PER_SEC / 1000;
+  }));
+}
+
+#ifndef __SANITIZE_THREAD__  // It cannot follow threads that start after a fork.
+TEST_F(CallTest, AfterForkAnOldHostRefusesCallsAndANewOneWorks) {
+  const Function old_main = Main(Fan("test.later", 8));
+  Start(old_main, 0);
+  ASSERT_TRUE(host().Quiesce(Patience()));
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    const bool refused = old_main.As<int32_t(int32_t)>()->Call(0).status().message().find(
+                             "fork()") != std::string::npos;
+    Restart({.threads = 2});
+    const AsyncValue result = Start(Main(Fan("test.later", 8)), 0);
+    _exit(refused && Eventually([&] { return result.status().ok(); }) ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+#endif
+
+}  // namespace
+}  // namespace weft::test
