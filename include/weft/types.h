@@ -14,6 +14,12 @@
 
 #include "weft/abi.h"
 
+// At global scope, because GCC leaves the function's own namespace out of the type's name.
+template <typename T>
+constexpr const char* WeftInternalSpell() {
+  return __PRETTY_FUNCTION__;
+}
+
 namespace weft {
 
 // A value with no content, passed from one kernel to another to order their side effects.
@@ -71,9 +77,9 @@ constexpr std::string_view TypeName() {
   } else if constexpr (std::is_same_v<T, Chain>) {
     return "!tfrt.chain";
   } else {
-    const std::string_view function = __PRETTY_FUNCTION__;
+    const std::string_view function = WeftInternalSpell<T>();
     const std::string_view rest = function.substr(function.find("T = ") + 4);
-    return rest.substr(0, std::min(rest.find(';'), rest.size() - 1));
+    return rest.substr(0, rest.size() - 1);
   }
 }
 
