@@ -40,6 +40,22 @@ Specs FixedResults(const WeftKernel& kernel) {
   return Fixed({kernel.results, kernel.result_count});
 }
 
+// To the binder a user type's name is only a label. It would leave this check to the run, whose
+// failure could pass for the kernel's own.
+Status CheckArgumentTypes(const WeftKernel& kernel, std::span<const AsyncValue> arguments) {
+  const Specs specs(kernel.operands, kernel.operand_count);
+  const size_t typed = Fixed(specs).size() < specs.size() ? arguments.size() : specs.size();
+  for (size_t i = 0; i < std::min(typed, arguments.size()); ++i) {
+    const WeftType* wanted = specs[std::min(i, specs.size() - 1)]->type;
+    const WeftType* found = arguments[i].type();
+    if (wanted == nullptr || found == nullptr || SameType(wanted, found)) continue;
+    return {StatusCode::kInvalidArgument, "argument " + std::to_string(i) + " of '" + kernel.name +
+                                              "' must be " + wanted->name + ", but is " +
+                                              found->name};
+  }
+  return {};
+}
+
 class Builder {
  public:
   Builder(const HostContext& host, const std::source_location& location)
@@ -51,6 +67,7 @@ class Builder {
   // The result refers to `op`.
   Result<ProgramDef> Build(const OneOp& op, size_t result_count) && {
     WEFT_ASSIGN_OR_RETURN(const WeftKernel* kernel, FindKernel(host_, op.kernel));
+    WEFT_RETURN_IF_ERROR(CheckArgumentTypes(*kernel, op.arguments).At(program_.Locate(location_)));
     FunctionDef entry = {
         .name = Intern(kEntryName), .location = location_, .return_location = location_};
     WEFT_ASSIGN_OR_RETURN(entry.attributes, AddAttributes(*kernel, op.attributes));

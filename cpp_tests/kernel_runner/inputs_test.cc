@@ -150,6 +150,8 @@ TEST(KernelRunnerMisuseTest, WrongArguments) {
 }
 
 TEST(KernelRunnerMisuseTest, WrongUserType) {
+  EXPECT_THROW(KernelRunner("ts.print_shape").SetArgs(Tensor()).Run(1), StatusError);
+  EXPECT_THROW(KernelRunner("tfrt_test.sum").SetArgs(1, 2, Shape()).Run(1), StatusError);
   EXPECT_THAT(KernelRunner("ts.get_num_elements").SetArgs(Tensor()).TryRun(1),
               StatusIs(StatusCode::kInvalidArgument,
                        AllOf(HasSubstr("!ts.shape"), HasSubstr("!tfrt_tensor.tensor"))));

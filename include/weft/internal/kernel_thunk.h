@@ -175,10 +175,10 @@ inline ExecutionContext ContextOf(const WeftOp* op, WeftFrame* frame) {
 }
 
 template <auto kFunction, typename Pointer = decltype(+kFunction)>
-struct Thunk;
+struct [[gnu::visibility("hidden")]] Thunk;
 
 template <auto kFunction, typename R, typename... Args, bool kNoexcept>
-struct Thunk<kFunction, R (*)(Args...) noexcept(kNoexcept)> {
+struct [[gnu::visibility("hidden")]] Thunk<kFunction, R (*)(Args...) noexcept(kNoexcept)> {
   using S = Signature<std::remove_cvref_t<R>, std::remove_cvref_t<Args>...>;
 
   static_assert((!std::is_rvalue_reference_v<Args> && ...),
