@@ -20,7 +20,6 @@ class Lowering {
  public:
   Lowering(const WeftFunction& function, Entry entry)
       : function_(function), entry_(entry), values_(function.def.value_types.size()) {
-    graph_.nodes.reserve(function.ops.size() + 1);
     if (IsNested(entry)) return;
     for (uint32_t i = 0; i < function.result_count(); ++i)
       unpublished_.emplace_back(function.def.returned[i], i);

@@ -3,6 +3,7 @@
 #define WEFT_EXECUTOR_GRAPH_H_
 
 #include <cstdint>
+#include <deque>
 #include <span>
 #include <vector>
 
@@ -57,7 +58,7 @@ struct Graph {
   std::span<const Use> UsesOf(NodeId node) const { return nodes[node].uses.In(uses); }
 
   // Each comes after the nodes whose results it uses. The last ends the call.
-  std::vector<Node> nodes;
+  std::deque<Node> nodes;
   std::vector<GraphValue> values;  // The arguments come first.
   uint32_t argument_count = 0;
   std::vector<Use> uses;

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <numeric>
+
+#include <deque>
 #include <ranges>
 #include <utility>
 #include <vector>
@@ -27,10 +28,14 @@ using internal::OpLayout;
 // A kernel built without tail calls calls the next op instead, so the stack must unwind sometimes.
 constexpr size_t kNodesPerYield = 128;
 
+// While costs are unknown each op runs apart, or in a larger function each block of ops.
+constexpr size_t kMeasuredGroups = 1024;
+
 std::vector<uint32_t> ChooseGroups(const WeftFunction& function, const PlanOptions& options) {
   if (!options.costs.empty()) return GroupByCost(function, options.costs);
   std::vector<uint32_t> groups(options.measuring ? function.ops.size() : 0);
-  std::iota(groups.begin(), groups.end(), 1);
+  for (size_t op = 0; op < groups.size(); ++op)
+    groups[op] = 1 + (op * kMeasuredGroups / groups.size());
   return groups;
 }
 
@@ -50,11 +55,12 @@ class PlanBuilder {
     plan_->entry = entry;
     plan_->stops_at_first_error = function.def.kind == FunctionKind::kSync;
     plan_->sites.reserve(graph_.nodes.size() + 1);
+    plan_->site_slots.reserve(graph_.uses.size() + graph_.values.size());
     plan_->sites.push_back({.op = &function.boundary});  // Shared by what has no node.
   }
 
-  std::unique_ptr<const Plan> Run() && {
-    if (!plan_->stops_at_first_error) {
+  std::unique_ptr<Plan> Run() && {
+    if (!plan_->stops_at_first_error && !options_.measuring) {
       for (Strand& strand : strands_) GroupEqualKernels(graph_, strand.nodes);
     }
     FindLastUses();
@@ -68,8 +74,6 @@ class PlanBuilder {
       std::memcpy(static_cast<void*>(&plan_->code[word]), &starts_[id], sizeof(Successor));
     }
 
-    plan_->code.shrink_to_fit();
-    plan_->first = reinterpret_cast<const WeftOp*>(plan_->code.data());
     plan_->slot_bytes = frame_end_ - sizeof(WeftFrame);
     plan_->frame_bytes = frame_end_ + plan_->slot_bytes;
     plan_->size_class = BlockCache::ClassOf(plan_->frame_bytes);
@@ -197,10 +201,7 @@ class PlanBuilder {
         Write(&ShareInstruction);
         unshared = 0;
       }
-      const SlotOffset clock = options_.measuring ? TakeSlot() : 0;
-      if (options_.measuring) Write(&StartClockInstruction, clock);
-      WriteNode(node, id);
-      if (options_.measuring) Write(&StopClockInstruction, clock, std::array{WeftSlot{op_index}});
+      options_.measuring ? WriteTimedNode(node, id, op_index) : WriteNode(node, id);
     }
     if (strand.successors.empty()) return;
 
@@ -210,6 +211,14 @@ class PlanBuilder {
       successor_words_.emplace_back(plan_->code.size(), successor);
       plan_->code.resize(plan_->code.size() + kWords);
     }
+  }
+
+  void WriteTimedNode(const Node& node, StrandId strand, size_t op_index) {
+    const SlotOffset clock = TakeSlot();
+    Write(&StartClockInstruction, clock);
+    WriteNode(node, strand);
+    Write(&StopClockInstruction, clock, std::array{WeftSlot{op_index}});
+    free_slots_.push_back(clock);
   }
 
   void WriteNode(Node node, StrandId strand) {
@@ -267,7 +276,7 @@ class PlanBuilder {
   const WeftFunction& function_;
   const PlanOptions& options_;
   const Graph graph_;
-  std::vector<Strand> strands_;
+  std::deque<Strand> strands_;
   std::vector<ValueState> values_;
   std::vector<bool> is_last_use_;  // In its strand.
   std::unique_ptr<Plan> plan_;
@@ -284,7 +293,10 @@ class PlanBuilder {
 
 std::unique_ptr<const Plan> BuildPlan(const WeftFunction& function, Entry entry,
                                       const PlanOptions& options) {
-  return PlanBuilder(function, entry, options).Run();
+  std::unique_ptr<Plan> plan = PlanBuilder(function, entry, options).Run();
+  plan->code.shrink_to_fit();  // Once the builder's memory is free.
+  plan->first = reinterpret_cast<const WeftOp*>(plan->code.data());
+  return plan;
 }
 
 }  // namespace weft

@@ -12,7 +12,7 @@ namespace weft {
 
 // These change where ops run, never what a call gives.
 struct PlanOptions {
-  // Gives each op a strand of its own, and tells the function's Routine how long it took.
+  // Keeps ops apart, in case they are slow, and tells the function's Routine how long each took.
   bool measuring = false;
   // For each op. Without them, all ops count as cheap.
   std::span<const Ticks> costs;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 
@@ -18,7 +19,7 @@ class StrandFormer {
     strand_of_node_.reserve(graph.nodes.size());
   }
 
-  std::vector<Strand> Run() && {
+  std::deque<Strand> Run() && {
     for (NodeId node = 0; node < graph_.nodes.size(); ++node) {
       const StrandId strand = Place(node);
       strands_[strand].nodes.push_back(node);
@@ -104,7 +105,7 @@ class StrandFormer {
 
   const Graph& graph_;
   const std::span<const uint32_t> groups_;
-  std::vector<Strand> strands_;
+  std::deque<Strand> strands_;
   std::vector<StrandId> strand_of_node_;
   absl::flat_hash_map<std::pair<StrandIds, uint32_t>, StrandId> by_needs_;
   std::vector<StrandId> ancestors_;
@@ -112,7 +113,7 @@ class StrandFormer {
 
 }  // namespace
 
-std::vector<Strand> FormStrands(const Graph& graph, std::span<const uint32_t> groups) {
+std::deque<Strand> FormStrands(const Graph& graph, std::span<const uint32_t> groups) {
   return StrandFormer(graph, groups).Run();
 }
 

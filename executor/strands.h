@@ -3,8 +3,8 @@
 #define WEFT_EXECUTOR_STRANDS_H_
 
 #include <cstdint>
+#include <deque>
 #include <span>
-#include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "weft/executor/graph.h"
@@ -26,7 +26,7 @@ struct Strand {
 // The first strand starts the call, the one with the last node ends it, and each comes after its
 // predecessors. `groups` has a number for each of the function's ops, or is empty: ops with
 // different numbers get different strands.
-std::vector<Strand> FormStrands(const Graph& graph, std::span<const uint32_t> groups);
+std::deque<Strand> FormStrands(const Graph& graph, std::span<const uint32_t> groups);
 
 }  // namespace weft
 
