@@ -1,5 +1,5 @@
 // Deep recursion needs no more than a small stack, and endless recursion ends in an error.
-// RUN: ulimit -s 512 && ulimit -v 2000000
+// RUN: ulimit -s 512 %if !sanitizer %{ && ulimit -v 2000000 %}
 // RUN: weft run %s --function depth --arg 3000 | grep -x 3000
 // RUN: weft run %s --function depth --arg 100000 | grep -x 100000
 // RUN: exits 1 weft run %s --function endless --arg 0 2>&1 | FileCheck %s

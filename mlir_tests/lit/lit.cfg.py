@@ -23,3 +23,5 @@ config.test_exec_root = parameters["scratch"]
 config.test_format = TfrtTest() if config.name == "tfrt" else ShTest(execute_external=True)
 config.environment["PATH"] = os.environ["PATH"]
 config.substitutions.append(("%{root}", parameters["root"]))
+if "WEFT_SANITIZER" in os.environ:
+    config.available_features.add("sanitizer")

@@ -8,8 +8,8 @@
 
 #include "weft/tools/cli/commands.h"
 #include "weft/tools/cli/prepared_call.h"
-#include "weft/tools/cli/watchdog.h"
 #include "weft/tools/common/error_printer.h"
+#include "weft/tools/common/watchdog.h"
 
 namespace weft::tools {
 

@@ -1,4 +1,4 @@
-#include "weft/tools/cli/watchdog.h"
+#include "weft/tools/common/watchdog.h"
 
 #include <utility>
 

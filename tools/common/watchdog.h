@@ -1,6 +1,6 @@
 // Notices that time has run out, whatever the other threads are doing.
-#ifndef WEFT_TOOLS_CLI_WATCHDOG_H_
-#define WEFT_TOOLS_CLI_WATCHDOG_H_
+#ifndef WEFT_TOOLS_COMMON_WATCHDOG_H_
+#define WEFT_TOOLS_COMMON_WATCHDOG_H_
 
 #include <atomic>
 #include <chrono>
@@ -37,4 +37,4 @@ class Watchdog {
 
 }  // namespace weft::tools
 
-#endif  // WEFT_TOOLS_CLI_WATCHDOG_H_
+#endif  // WEFT_TOOLS_COMMON_WATCHDOG_H_
