@@ -141,7 +141,7 @@ class WEFT_EXPORT KernelRunner {
   template <typename... Ts>
   std::tuple<Ts...> RunAndGetResults() {
     Run(sizeof...(Ts));
-    return [this]<size_t... I>(std::index_sequence<I...>) {
+    return [&]<size_t... I>(std::index_sequence<I...>) {
       return std::tuple<Ts...>{GetResultAt<Ts>(I)...};
     }(std::index_sequence_for<Ts...>());
   }
