@@ -44,7 +44,7 @@ Result<Tensor> CreateStrings(ArrayAttribute<int64_t> extents, AnyAttribute value
   if (!count.ok() || std::cmp_not_equal(*count, values.size())) {
     return Status(StatusCode::kInternal, "Shape mismatch");
   }
-  WEFT_ASSIGN_OR_RETURN(const Tensor tensor, Allocate(context, WEFT_DTYPE_STRING, shape));
+  WEFT_ASSIGN_OR_RETURN(Tensor tensor, Allocate(context, WEFT_DTYPE_STRING, shape));
   const std::span<std::string> strings = tensor.Elements<std::string>();
   for (size_t i = 0; i < strings.size(); ++i) strings[i] = values[i].AsString();
   return tensor;
