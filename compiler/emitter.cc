@@ -189,6 +189,7 @@ Emitter::Body Emitter::Begin(FuncOp function) {
   Body body = {.def = {.name = Intern(function.getSymName()),
                        .location = Locate(function.getLoc()),
                        .argument_count = function.getNumArguments()}};
+  if (function.getSymName().empty()) Error(function) << "a function needs a name";
   if (function->hasAttr(dialects::kNativeAttribute)) {
     body.def.kind = FunctionKind::kNative;
     if (!function.isExternal()) Error(function) << "a tfrt.native function cannot have a body";

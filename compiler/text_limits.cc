@@ -1,6 +1,7 @@
 #include "weft/compiler/text_limits.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/StringExtras.h"
@@ -26,10 +27,23 @@ bool IsHugeIntegerType(llvm::StringRef word) {
 
 class LimitChecker {
  public:
-  explicit LimitChecker(size_t text_size) : max_alias_size_(text_size + kMaxAliasGrowth) {}
+  explicit LimitChecker(size_t text_size) : text_size_(text_size) {}
 
   // Returns which limit `token` passes, or nothing.
   std::string Check(const Token& token, const Token& next) {
+    std::string problem = CheckSizes(token, next);
+    if (problem.empty()) problem = CheckResultNumber(token);
+    // MLIR 21 crashes on these.
+    if (before_previous_.text == "array" && previous_.text == "<" &&
+        (token.text == "index" || token.kind == Token::Kind::kAlias)) {
+      problem = "expected an integer or float type, such as i64, for the array's elements";
+    }
+    before_previous_ = std::exchange(previous_, token);
+    return problem;
+  }
+
+ private:
+  std::string CheckSizes(const Token& token, const Token& next) {
     if (token.kind == Token::Kind::kWord) {
       if (token.text.size() > kMaxWordLength) {
         return Limit("a number or name is longer than ", kMaxWordLength, " characters");
@@ -46,11 +60,27 @@ class LimitChecker {
     if (defining_ == nullptr) return "";
     defining_->depth = std::max(defining_->depth, expansion.depth);
     defining_->size += expansion.size;
-    if (defining_->size <= max_alias_size_) return "";
-    return Limit("an alias stands for more than ", max_alias_size_, " bytes");
+    if (defining_->size <= text_size_ + kMaxAliasGrowth) return "";
+    return Limit("an alias stands for more than ", text_size_ + kMaxAliasGrowth, " bytes");
   }
 
- private:
+  // At `%name#N`, MLIR makes room for N values before it looks whether they exist.
+  std::string CheckResultNumber(const Token& token) {
+    constexpr size_t kHarmless = 16;
+    llvm::StringRef digits = token.text;
+    size_t number = 0;
+    if (before_previous_.kind == Token::Kind::kValue && previous_.text == ":") {
+      if (!llvm::to_integer(digits, number, 10)) return "";
+      size_t& size = group_sizes_[before_previous_.text];
+      size = std::max(size, std::min(number, text_size_));
+    } else if (previous_.kind == Token::Kind::kValue && digits.consume_front("#") &&
+               llvm::to_integer(digits, number, 10) && number >= kHarmless &&
+               number >= group_sizes_.lookup(previous_.text)) {
+      return std::string(previous_.text) + " has no result " + std::string(token.text);
+    }
+    return "";
+  }
+
   static std::string Limit(const char* before, size_t limit, const char* after) {
     return before + std::to_string(limit) + after;
   }
@@ -82,7 +112,10 @@ class LimitChecker {
     return token.text == "func.func" || token.text == "module";
   }
 
-  const size_t max_alias_size_;
+  const size_t text_size_;
+  Token previous_;
+  Token before_previous_;
+  llvm::DenseMap<llvm::StringRef, size_t> group_sizes_;  // The largest N of each `%name:N`.
   llvm::DenseMap<llvm::StringRef, Expansion> aliases_;
   Expansion* defining_ = nullptr;  // The alias whose definition is being read.
   size_t affine_depth_ = 0;

@@ -1,5 +1,5 @@
-// Refuses text on which MLIR's parser would overflow the stack, or take more than linear time or
-// memory.
+// Refuses text on which MLIR's parser would crash, overflow the stack, or take more than linear
+// time or memory.
 #ifndef WEFT_COMPILER_TEXT_LIMITS_H_
 #define WEFT_COMPILER_TEXT_LIMITS_H_
 

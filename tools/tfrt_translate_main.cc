@@ -1,3 +1,3 @@
-#include "weft/compiler/tool_mains.h"
+#include "weft/tools/translate/tool_mains.h"
 
-int main(int argc, char** argv) { return weft::TfrtTranslateMain(argc, argv); }
+int main(int argc, char** argv) { return weft::tools::TfrtTranslateMain(argc, argv); }

@@ -55,6 +55,12 @@ TEST(CompileTest, RegionsComeBeforeTheirFunctionAndCallsMayReferForward) {
   EXPECT_EQ(program.attributes[0].bits, 2);
 }
 
+TEST(CompileTest, TheLastResultOfALargeGroupCanBeUsed) {
+  const ProgramDef program = Define(InFunction("%g:40 = \"k\"() : () -> (" + Repeat("i1, ", 39) +
+                                               "i32)\ntfrt.add.i32 %g#39, %n"));
+  EXPECT_EQ(program.functions[0].operands, (std::vector<ValueId>{42, 1}));
+}
+
 TEST(CompileTest, OnlyPlainLocationsHaveAPositionAndOnlyNamesGiveDebugInfo) {
   const ProgramDef program = Define(InFunction(R"(  %r = "k"() : () -> i1
       "k"() : () -> () loc("a.py":3:7)

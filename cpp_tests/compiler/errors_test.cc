@@ -65,6 +65,9 @@ TEST(CompileErrorTest, BadOpsAreLocatedAndExplained) {
       {"scf.forall (%i) in (4) {}", "'scf.forall' op is not supported"},
       {"%g = func.constant @f : (i1, i32, f32) -> ()", "'func.constant' op is not supported"},
       {"scf.execute_region { tfrt.return }", "must end its region with scf.yield"},
+      {R"("k"() {a = array<index: 1>} : () -> ())", "t.mlir:2:18: expected an integer or float"},
+      {R"("k"(%n#4000000000) : (i32) -> ())", "%n has no result #4000000000"},
+      {R"(%g:4000000000 = "k"() ({ "k"(%g#3999999999) : (i32) -> () }))", "%g has no result"},
       {"tfrt.return ^next:", "several blocks"},
   };
   for (const auto [body, message] : kCases) EXPECT_TRUE(IsRefused(InFunction(body), message));
@@ -77,6 +80,7 @@ TEST(CompileErrorTest, BadFunctionsAndFilesAreExplained) {
       {"func.func @f(%n: i32) -> f32 { tfrt.return %n : i32 }",
        "type of return operand 0 ('i32') doesn't match function result type ('f32')"},
       {R"(func.func @f() { "k"() : () -> () })", "1:18: all functions need to have a tfrt.return"},
+      {R"(func.func @""() { return })", "a function needs a name"},
       {"func.func private @f()", "external functions are not allowed"},
       {"func.func @f() attributes {tfrt.native} { tfrt.return }", "cannot have a body"},
       {"func.func @f(%n: i32) -> i32 attributes {tfrt.sync} { tfrt.return %n : i32 }",

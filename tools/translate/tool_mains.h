@@ -1,13 +1,13 @@
 // TFRT's two tools that work on MLIR: see docs/migrating-from-tfrt.md. Each returns the exit
 // status.
-#ifndef WEFT_COMPILER_TOOL_MAINS_H_
-#define WEFT_COMPILER_TOOL_MAINS_H_
+#ifndef WEFT_TOOLS_TRANSLATE_TOOL_MAINS_H_
+#define WEFT_TOOLS_TRANSLATE_TOOL_MAINS_H_
 
-namespace weft {
+namespace weft::tools {
 
 int TfrtTranslateMain(int argc, char** argv);
 int TfrtOptMain(int argc, char** argv);
 
-}  // namespace weft
+}  // namespace weft::tools
 
-#endif  // WEFT_COMPILER_TOOL_MAINS_H_
+#endif  // WEFT_TOOLS_TRANSLATE_TOOL_MAINS_H_

@@ -1,11 +1,10 @@
-#include "weft/compiler/tool_mains.h"
+#include "weft/tools/translate/tool_mains.h"
 
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "llvm/Support/CommandLine.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
@@ -15,8 +14,11 @@
 #include "weft/compiler/source_files.h"
 #include "weft/compiler/tokenizer.h"
 #include "weft/compiler/translation.h"
+#include "weft/tools/common/error_printer.h"
+#include "weft/tools/common/files.h"
+#include "weft/tools/common/tool_main.h"
 
-namespace weft {
+namespace weft::tools {
 namespace {
 
 namespace cl = llvm::cl;
@@ -31,36 +33,39 @@ class Tool {
   Tool() { mlir::registerAsmPrinterCLOptions(); }
 
   bool ParseFlags(int argc, char** argv, llvm::StringRef overview) {
-    name_ = llvm::sys::path::filename(argv[0]);
+    errors_ = std::make_unique<ErrorPrinter>(llvm::sys::path::filename(argv[0]).str());
     return cl::ParseCommandLineOptions(argc, argv, overview, &llvm::errs());
   }
 
-  int Fail(const llvm::Twine& message) const {
-    llvm::errs() << name_ << ": " << message << '\n';
-    return 1;
+  int Fail(std::string_view message) const {
+    return RunTool(*errors_, [&] { return Status(StatusCode::kInvalidArgument, message); });
   }
 
   int Run(Step step) const {
-    const auto file = llvm::MemoryBuffer::getFileOrSTDIN(input_);
-    if (!file) return Fail("cannot read '" + input_ + "': " + file.getError().message());
-    std::string text;
-    llvm::raw_string_ostream stream(text);
-    const mlir::LogicalResult result = mlir::splitAndProcessBuffer(
-        llvm::MemoryBuffer::getMemBuffer(WithoutByteOrderMark((*file)->getBuffer()),
-                                         (*file)->getBufferIdentifier()),
-        [&](std::unique_ptr<llvm::MemoryBuffer> piece, llvm::raw_ostream& out) {
-          return RunPiece(step, *piece, out);
-        },
-        stream, split_ ? mlir::kDefaultSplitMarker : "", split_ ? mlir::kDefaultSplitMarker : "");
-    // The pieces that succeeded are shown, but a file is written whole or not at all.
-    if (failed(result) && output_ != "-") return 1;
-    if (const std::string problem = Write(text); !problem.empty()) {
-      return Fail("cannot write '" + output_ + "': " + problem);
-    }
-    return succeeded(result) ? 0 : 1;
+    bool succeeded = false;
+    const int status = RunTool(*errors_, [&] { return Translate(step, succeeded); });
+    return succeeded ? status : kExitFailure;
   }
 
  private:
+  // Returns a failure to read or write. MLIR prints the errors in the input itself.
+  Status Translate(Step step, bool& succeeded) const {
+    WEFT_RETURN_IF_ERROR(CheckNotInput(output_, input_));
+    WEFT_ASSIGN_OR_RETURN(const InputFile input, ReadInput(input_));
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    const llvm::StringRef marker = split_ ? mlir::kDefaultSplitMarker : "";
+    succeeded = mlir::succeeded(mlir::splitAndProcessBuffer(
+        llvm::MemoryBuffer::getMemBuffer(WithoutByteOrderMark(input.contents), input.name),
+        [&](std::unique_ptr<llvm::MemoryBuffer> piece, llvm::raw_ostream& out) {
+          return RunPiece(step, *piece, out);
+        },
+        stream, marker, marker));
+    // The pieces that succeeded are shown, but a file is written whole or not at all.
+    if (!succeeded && output_ != "-") return {};
+    return WriteOutput(output_, [&](const ByteSink& write) { write(text); });
+  }
+
   mlir::LogicalResult RunPiece(Step step, llvm::MemoryBufferRef input,
                                llvm::raw_ostream& out) const {
     SourceFiles files;
@@ -84,26 +89,7 @@ class Tool {
     return run();
   }
 
-  // Returns what went wrong, if anything.
-  std::string Write(const std::string& text) const {
-    const auto write = [&](llvm::raw_ostream& out) {
-      auto& file = static_cast<llvm::raw_fd_ostream&>(out);
-      (file << text).flush();
-      const std::error_code error = file.error();
-      file.clear_error();
-      return llvm::errorCodeToError(error);
-    };
-    // writeToOutput renames a new file into place, which would replace a pipe or device.
-    if (output_ != "-" &&
-        (llvm::sys::fs::is_regular_file(output_) || !llvm::sys::fs::exists(output_))) {
-      return llvm::toString(llvm::writeToOutput(output_, write));
-    }
-    std::error_code error;
-    llvm::raw_fd_ostream stream(output_, error);
-    return error ? error.message() : llvm::toString(write(stream));
-  }
-
-  std::string name_;
+  std::unique_ptr<ErrorPrinter> errors_;
   cl::opt<std::string> input_{cl::Positional, cl::desc("<input file>"), cl::init("-")};
   cl::opt<std::string> output_{"o", cl::desc("Output file"), cl::value_desc("file"), cl::init("-")};
   cl::opt<bool> split_{"split-input-file",
@@ -120,7 +106,8 @@ int TfrtTranslateMain(int argc, char** argv) {
   cl::opt<bool> decompile("bef-to-mlir", cl::desc("Print a .weft file as MLIR"));
   cl::opt<bool> ignored("disable-optional-sections",
                         cl::desc("No effect: a .weft file has no optional sections"));
-  if (!tool.ParseFlags(argc, argv, "Translates between MLIR and .weft files\n")) return 1;
+  if (!tool.ParseFlags(argc, argv, "Translates between MLIR and .weft files\n"))
+    return kExitFailure;
   if (compile == decompile) return tool.Fail("give exactly one of -mlir-to-bef and -bef-to-mlir");
   if (compile) return tool.Run(MlirToWeft);
   return tool.Run([](std::string_view name, std::string_view bytes, mlir::MLIRContext& context) {
@@ -133,7 +120,7 @@ int TfrtOptMain(int argc, char** argv) {
   cl::opt<bool> allow_unregistered("allow-unregistered-dialect",
                                    cl::desc("Allow ops and types of dialects that weft lacks"));
   cl::opt<bool> emit_bytecode("emit-bytecode", cl::desc("Write MLIR bytecode instead of text"));
-  if (!tool.ParseFlags(argc, argv, "Parses, verifies and prints MLIR\n")) return 1;
+  if (!tool.ParseFlags(argc, argv, "Parses, verifies and prints MLIR\n")) return kExitFailure;
   return tool.Run([&](std::string_view name, std::string_view contents,
                       mlir::MLIRContext& context) -> std::optional<std::string> {
     context.allowUnregisteredDialects(allow_unregistered);
@@ -150,4 +137,4 @@ int TfrtOptMain(int argc, char** argv) {
   });
 }
 
-}  // namespace weft
+}  // namespace weft::tools
