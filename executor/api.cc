@@ -52,6 +52,16 @@ WeftValue* FindResource(const WeftContext* context, WeftScope scope, const char*
   }
 }
 
+void* Allocate(const WeftContext* context, size_t size, size_t alignment, void** allocator) {
+  try {
+    MemoryBudget& budget = context->run->memory();
+    *allocator = &budget;
+    return budget.Allocate(size, alignment);
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
+}
+
 WeftError* QueueCall(const WeftContext* context, const WeftFunction* function,
                      WeftValue* const* arguments, WeftValue** results, WeftValue** joined) {
   const std::span argument_values(reinterpret_cast<const AsyncValue*>(arguments),
@@ -106,11 +116,11 @@ constinit const WeftApi weft_api = {
     .cancel = [](const WeftContext* context) { context->run->Cancel(weft::CancelledError()); },
     .cancellation = [](const WeftContext* context) { return context->run->cancellation(); },
     .resource = &weft::FindResource,
-    .allocate =
-        [](const WeftContext* context, size_t size, size_t alignment, void** allocator) {
-          return context->run->host().Allocate(size, alignment, allocator);
+    .allocate = &weft::Allocate,
+    .deallocate =
+        [](void* allocator, void* memory, size_t size, size_t alignment) {
+          static_cast<weft::MemoryBudget*>(allocator)->Deallocate(memory, size, alignment);
         },
-    .deallocate = &weft::Host::Deallocate,
     .function_arity =
         [](const WeftFunction* function, size_t* arguments, size_t* results) {
           *arguments = function->argument_count();

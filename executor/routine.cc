@@ -11,6 +11,7 @@
 
 #include "weft/executor/bound_program.h"
 #include "weft/executor/plan_builder.h"
+#include "weft/host_context/lazy.h"
 
 namespace weft {
 namespace {
@@ -56,15 +57,8 @@ std::array<Routine, kEntryCount> Routine::ForEachEntry(const WeftFunction& funct
 
 Routine::~Routine() { delete state_.load(); }
 
-Routine::State& Routine::state() {
-  State* existing = state_.load();
-  if (existing != nullptr) return *existing;
-  auto made = std::make_unique<State>();
-  return state_.compare_exchange_strong(existing, made.get()) ? *made.release() : *existing;
-}
-
 const Plan& Routine::Revise() {
-  State& self = state();
+  State& self = GetOrCreate(state_);
   const auto is_due = [&] { return plan() == nullptr || Now() >= self.next_measurement.load(); };
   if (!is_due()) return *plan();
   const std::lock_guard lock(self.mutex);

@@ -39,7 +39,6 @@ class Routine {
  private:
   struct State;
 
-  State& state();
   void StartMeasuring(State& state);
   const Plan& PlanForCosts(State& state);
 

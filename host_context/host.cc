@@ -1,7 +1,7 @@
 #include "weft/host_context/host.h"
 
 #include <cstdio>
-#include <new>
+
 #include <string>
 #include <utility>
 
@@ -26,19 +26,13 @@ const HostOptions& Checked(const HostOptions& options) {
   return options;
 }
 
-Allocator& DefaultAllocator() {
-  static const auto* const allocator = new std::shared_ptr<Allocator>(MakeMallocAllocator());
-  return **allocator;
-}
-
-// What a buffer from an embedder's allocator holds to keep that alive.
-using AllocatorLease = std::shared_ptr<Allocator>;
-
 }  // namespace
 
 Host::Host(HostOptions options)
     : scheduler_(std::make_shared<Scheduler>(Checked(options))),
-      allocator_(std::move(options.allocator)),
+      allocator_(options.allocator != nullptr ? std::move(options.allocator)
+                                              : MakeMallocAllocator()),
+      memory_per_call_(options.memory_per_call),
       on_diagnostic_(std::move(options.on_diagnostic)) {}
 
 Status Host::ClosedError() const {
@@ -52,20 +46,6 @@ void Host::Report(const Status& error) const {
   if (closed_.load()) return;
   if (on_diagnostic_) return on_diagnostic_(error);
   std::fprintf(stderr, "weft: %s\n", error.ToString().c_str());
-}
-
-void* Host::Allocate(size_t size, size_t alignment, void** allocator) const noexcept {
-  *allocator = nullptr;
-  if (allocator_ == nullptr) return DefaultAllocator().Allocate(size, alignment);
-  std::unique_ptr<AllocatorLease> lease(new (std::nothrow) AllocatorLease(allocator_));
-  void* memory = lease != nullptr ? allocator_->Allocate(size, alignment) : nullptr;
-  if (memory != nullptr) *allocator = lease.release();
-  return memory;
-}
-
-void Host::Deallocate(void* allocator, void* memory, size_t size, size_t alignment) noexcept {
-  const std::unique_ptr<AllocatorLease> lease(static_cast<AllocatorLease*>(allocator));
-  (lease != nullptr ? **lease : DefaultAllocator()).Deallocate(memory, size, alignment);
 }
 
 void Host::Adopt(Run& run) {

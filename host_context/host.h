@@ -25,6 +25,8 @@ class Host {
   Scheduler& scheduler() const { return *scheduler_; }
   KernelTable& kernels() { return kernels_; }
   ResourceMap& resources() { return resources_; }
+  const std::shared_ptr<Allocator>& allocator() const { return allocator_; }
+  size_t memory_per_call() const { return memory_per_call_; }
 
   // Why no call may start, or success.
   Status CheckOpen() const {
@@ -35,10 +37,6 @@ class Host {
 
   // Emits a diagnostic, unless the host has closed.
   void Report(const Status& error) const;
-
-  // As WeftApi::allocate and WeftApi::deallocate.
-  void* Allocate(size_t size, size_t alignment, void** allocator) const noexcept;
-  static void Deallocate(void* allocator, void* memory, size_t size, size_t alignment) noexcept;
 
   // Tracks a run that goes on after its call has returned.
   void Adopt(WeftRun& run);
@@ -54,7 +52,8 @@ class Host {
 
   const std::shared_ptr<Scheduler> scheduler_;
   std::atomic<bool> closed_ = false;
-  const std::shared_ptr<Allocator> allocator_;  // Null for the default, which has no state.
+  const std::shared_ptr<Allocator> allocator_;
+  const size_t memory_per_call_;
   const std::function<void(const Status&)> on_diagnostic_;
   KernelTable kernels_;
   ResourceMap resources_;

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/host_context/lazy.h"
 #include "weft/host_context/request.h"
 #include "weft/host_context/value.h"
 
@@ -51,13 +52,13 @@ struct WeftRun::Extras {
   std::shared_ptr<weft::Request> request;
   std::optional<weft::Timer::Alarm> alarm;
   std::vector<weft::Guard> guards;
+  std::atomic<weft::MemoryBudget*> memory = nullptr;
 };
 
-WeftRun::Extras& WeftRun::extras() {
-  Extras* existing = extras_.load();
-  if (existing != nullptr) return *existing;
-  auto made = std::make_unique<Extras>();
-  return extras_.compare_exchange_strong(existing, made.get()) ? *made.release() : *existing;
+WeftRun::Extras& WeftRun::extras() { return weft::GetOrCreate(extras_); }
+
+weft::MemoryBudget& WeftRun::memory() {
+  return weft::GetOrCreate(extras().memory, host_->allocator(), host_->memory_per_call());
 }
 
 weft::ResourceMap& WeftRun::own_resources() { return extras().resources; }
@@ -128,6 +129,7 @@ void WeftRun::End() {
   std::shared_ptr<weft::Request> request;
   if (const std::unique_ptr<Extras> state{extras_.load()}) {
     if (state->alarm) scheduler_->CancelAlarm(*state->alarm);
+    if (weft::MemoryBudget* budget = state->memory) budget->EndRun();
     request = std::move(state->request);
   }
   kept_owner_ = nullptr;

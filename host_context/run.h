@@ -11,6 +11,7 @@
 #include "weft/abi.h"
 #include "weft/async_value.h"
 #include "weft/host_context/host.h"
+#include "weft/host_context/memory_budget.h"
 #include "weft/host_context/resource_map.h"
 #include "weft/host_context/thread_state.h"
 #include "weft/status.h"
@@ -93,6 +94,7 @@ struct WeftRun {
   weft::Host& host() const { return *host_; }
   weft::Scheduler& scheduler() const { return *scheduler_; }
   // These may throw.
+  weft::MemoryBudget& memory();
   weft::ResourceMap& own_resources();
   weft::ResourceMap& resources(WeftScope scope);
 

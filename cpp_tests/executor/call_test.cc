@@ -171,6 +171,26 @@ TEST_F(CallTest, AnEmbeddersPoolRunsTheQueuedWork) {
   EXPECT_THAT(threads_seen, ElementsAre(pool->threads.at(0).get_id()));
 }
 
+TEST_F(CallTest, EachCallHasItsOwnMemoryLimitAndItsBuffersMayOutliveTheHost) {
+  const auto allocator = std::make_shared<LeakCheckAllocator>();
+  Restart({.threads = 1, .allocator = allocator, .memory_per_call = 1000});
+  Register<[](int32_t size, ExecutionContext& context) { return context.Allocate(size); }>(
+      "allocate");
+  const auto main = *Main([](Body& body) {
+                       return Values{body.Op1("allocate", {0}, "!a.buffer"),
+                                     body.Op1("allocate", {0}, "!a.buffer")};
+                     }).As<std::tuple<Buffer, Buffer>(int32_t)>();
+  auto fitting = *main.Call(500);
+  auto too_large = *main.Call(501);
+  EXPECT_NE(std::get<1>(fitting), nullptr);
+  EXPECT_EQ(std::get<1>(too_large), nullptr);
+  model_.reset();
+  EXPECT_EQ(allocator->statistics().live_bytes, 1501);
+  fitting = {};
+  too_large = {};
+  EXPECT_EQ(allocator->statistics().live_bytes, 0);
+}
+
 TEST_F(CallTest, ADeadlineFailsResultsThatAreStillPending) {
   model_->Hold();
   const RequestContext request;

@@ -3,6 +3,7 @@
 #define WEFT_HOST_CONTEXT_H_
 
 #include <chrono>
+#include <cstddef>
 #include <functional>
 #include <memory>
 #include <span>
@@ -40,6 +41,8 @@ struct HostOptions {
   bool single_threaded_queue = false;
   std::shared_ptr<ThreadPool> thread_pool = nullptr;
   std::shared_ptr<Allocator> allocator = nullptr;
+  // The most bytes that the kernels of one call may hold from the allocator at a time.
+  size_t memory_per_call = size_t{8} << 30;
   // Receives each kernel failure once, with its location, on any thread; must not throw. The
   // default prints it on stderr.
   std::function<void(const Status&)> on_diagnostic = nullptr;

@@ -35,7 +35,13 @@ std::tuple<std::string, int32_t, int32_t, float> Flat(AnyAttribute tree) {
 }
 
 std::string GetString(StringAttribute value) { return std::string(*value); }
-std::string AppendString(const std::string& a, const std::string& b) { return a + b; }
+// A loop that doubles a string would otherwise take all the machine's memory within seconds.
+Result<std::string> AppendString(const std::string& a, const std::string& b) {
+  if (a.size() + b.size() > size_t{256} << 20) {
+    return Status(StatusCode::kResourceExhausted, "the string would pass the limit of 256 MiB");
+  }
+  return a + b;
+}
 bool StringEqual(const std::string& a, const std::string& b) { return a == b; }
 
 void ForwardAll(Variadic<AsyncValue> operands, VariadicResults results) {
