@@ -97,8 +97,9 @@ LogicalResult ReturnOp::verify() {
   return mlir::success();
 }
 
-LogicalResult CallOp::verifySymbolUses(mlir::SymbolTableCollection& symbols) {
-  auto callee = symbols.lookupNearestSymbolFrom<mlir::FunctionOpInterface>(*this, getCalleeAttr());
+LogicalResult CallOp::verifySymbolUses(mlir::SymbolTableCollection& symbolTable) {
+  auto callee =
+      symbolTable.lookupNearestSymbolFrom<mlir::FunctionOpInterface>(*this, getCalleeAttr());
   if (!callee) return emitOpError("'") << getCallee() << "' does not reference a valid function";
   if (failed(VerifyCallTypes(*this, "operand", callee.getArgumentTypes(), getArgs().getTypes()))) {
     return mlir::failure();
