@@ -108,8 +108,42 @@ WeftNext Call(const WeftOp* op, WeftFrame* frame, const uint32_t* stop) {
   WEFT_INTERNAL_CONTINUE(next, callee, stop);
 }
 
+// Overwrites the frame's arguments with the slots `sources`, which may be among them.
+template <size_t kCount>
+[[gnu::always_inline]] inline void ReplaceArguments(WeftFrame* frame, const SlotOffset* sources) {
+  std::array<WeftSlot, kCount> values;
+  for (size_t i = 0; i != kCount; ++i) values[i] = frame->slot(sources[i]);
+  for (size_t i = 0; i != kCount; ++i) frame->slot(WeftFrame::ArgumentSlot(i)) = values[i];
+}
+
+// The depth grows as for any call, so that endless recursion still ends.
+template <OpKind kKind, size_t kCount>
+WeftNext TailCall(const WeftOp* op, WeftFrame* frame, const uint32_t* stop) {
+  const CallFields<kKind> fields{{op}};
+  ThreadState& thread = *ThreadState::current;
+  const Plan* plan = fields.Callee(frame).plan();
+  if (plan == nullptr || plan->frame_bytes > kTailCallFrameBytes ||
+      frame->depth > kMaxPendingBytes - kTailCallFrameBytes ||
+      __atomic_load_n(stop, __ATOMIC_RELAXED) != 0 || --thread.calls_until_sample < 0)
+      [[unlikely]] {
+    return Call<kKind, kCount>(op, frame, stop);
+  }
+  ReplaceArguments<kCount>(frame, fields.arguments());
+  frame->plan = plan;
+  frame->depth += plan->frame_bytes;
+  const WeftOp* next = plan->first;
+  if (StackPointer() < thread.jump_floor) [[unlikely]]
+    return {next, frame};
+  return next->run(next, frame, stop);
+}
+
 template <OpKind kKind>
-WeftKernelFn CallFor(size_t arguments) {
+WeftKernelFn CallFor(size_t arguments, [[maybe_unused]] bool is_tail) {
+  if constexpr (CallFields<kKind>::kEntry == Entry::kNested) {
+    if (is_tail)
+      return ForCount(
+          arguments, []<size_t kCount>() { return &TailCall<kKind, kCount>; }, &CallSlowly<kKind>);
+  }
   return ForCount(
       arguments, []<size_t kCount>() { return &Call<kKind, kCount>; }, &CallSlowly<kKind>);
 }
@@ -157,7 +191,7 @@ WeftNext Return(const WeftOp* op, WeftFrame* frame, const uint32_t* stop) {
   for (size_t i = 0; i != kCount; ++i)
     parent->slot(results[i]) = frame->slot(Fields<kCount>{op}.operand(i));
   ThreadState& thread = *ThreadState::current;
-  if (!thread.blocks.TryCache(frame, frame->plan->size_class)) [[unlikely]] {
+  if (!thread.blocks.TryCache(frame, frame->size_class)) [[unlikely]] {
     return ReturnSlowly(op, frame, stop);
   }
   const WeftOp* next = After(results + kCount);
@@ -204,9 +238,8 @@ WeftNext EndPass(const WeftOp* op, WeftFrame* frame, const uint32_t* stop) {
     return EndPassSlowly(op, frame, stop);
   }
   --frame->passes_left;
-  std::array<WeftSlot, kCarried> carried;
-  for (size_t i = 0; i != kCarried; ++i) carried[i] = frame->slot(fields.operand(i));
-  for (size_t i = 0; i != kCarried; ++i) frame->slot(WeftFrame::ArgumentSlot(i)) = carried[i];
+  ReplaceArguments<kCarried>(frame,
+                             internal::FieldAt<SlotOffset>(op, internal::OpLayout::OperandAt(0)));
   const WeftOp* next = frame->plan->first;
   if (StackPointer() < ThreadState::current->jump_floor) [[unlikely]]
     return {next, frame};
@@ -232,12 +265,12 @@ WeftNext EndPublishingCall(const WeftOp* /*op*/, WeftFrame* frame, const uint32_
 
 }  // namespace
 
-WeftKernelFn CallInstruction(OpKind kind, size_t arguments) {
-  if (kind == OpKind::kIf) return CallFor<OpKind::kIf>(arguments);
-  if (kind == OpKind::kCase) return CallFor<OpKind::kCase>(arguments);
-  if (kind == OpKind::kWhile) return CallFor<OpKind::kWhile>(arguments);
-  if (kind == OpKind::kRepeat) return CallFor<OpKind::kRepeat>(arguments);
-  return CallFor<OpKind::kCall>(arguments);
+WeftKernelFn CallInstruction(OpKind kind, size_t arguments, bool is_tail) {
+  if (kind == OpKind::kIf) return CallFor<OpKind::kIf>(arguments, is_tail);
+  if (kind == OpKind::kCase) return CallFor<OpKind::kCase>(arguments, is_tail);
+  if (kind == OpKind::kWhile) return CallFor<OpKind::kWhile>(arguments, is_tail);
+  if (kind == OpKind::kRepeat) return CallFor<OpKind::kRepeat>(arguments, is_tail);
+  return CallFor<OpKind::kCall>(arguments, is_tail);
 }
 
 std::array<WeftSlot, 2> CallWords(const BoundOp& op) {

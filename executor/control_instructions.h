@@ -14,9 +14,13 @@ namespace weft {
 // Asks for the version of an instruction that handles every case, in place of a faster one.
 inline constexpr size_t kAnyCount = SIZE_MAX;
 
+inline constexpr uint32_t kTailCallFrameBytes = 320;
+
 // (selector, unless it is a plain call) {CallWords} (arguments, taken...) -> results...
 // Runs a function that cannot suspend, or a loop over one, and then goes on in this strand.
-WeftKernelFn CallInstruction(OpKind kind, size_t arguments);
+// With `is_tail`, only the return of its results may follow, and the frame must have
+// kTailCallFrameBytes. Then a callee that fits takes the frame over, and returns in its place.
+WeftKernelFn CallInstruction(OpKind kind, size_t arguments, bool is_tail = false);
 std::array<WeftSlot, 2> CallWords(const BoundOp& op);
 
 // (results, taken). The last instruction of a call. If the call came from outside, it returns

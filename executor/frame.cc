@@ -9,7 +9,7 @@
 
 namespace {
 
-enum ErrorState : uint32_t { kNoErrors, kClearing, kCleared };
+enum ErrorState : uint8_t { kNoErrors, kClearing, kCleared };
 
 // About 256 calls, varied so that it cannot keep step with a program and miss a function.
 int32_t CallsUntilNextSample(weft::ThreadState& thread) {
@@ -20,7 +20,7 @@ int32_t CallsUntilNextSample(weft::ThreadState& thread) {
 }  // namespace
 
 WeftError*& WeftFrame::ErrorCell(weft::SlotOffset offset) {
-  uint32_t state = __atomic_load_n(&error_state, __ATOMIC_ACQUIRE);
+  uint16_t state = __atomic_load_n(&error_state, __ATOMIC_ACQUIRE);
   if (state == kNoErrors && __atomic_compare_exchange_n(&error_state, &state, kClearing, false,
                                                         __ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE)) {
     first_error_ = nullptr;

@@ -24,6 +24,7 @@ struct WeftFrame {
     plan = its_plan;
     run = its_run;
     depth = its_depth;
+    size_class = its_plan->size_class;
     error_state = 0;
   }
 
@@ -55,13 +56,14 @@ struct WeftFrame {
   void Free() {
     if (has_errors()) [[unlikely]]
       ReleaseErrors();
-    weft::ThreadState::Get().blocks.Free(this, plan->size_class);
+    weft::ThreadState::Get().blocks.Free(this, size_class);
   }
 
   const weft::Plan* plan;
   WeftRun* run;
-  uint32_t depth;  // Bytes in this frame and those of the calls that led to it.
-  uint32_t error_state;
+  uint32_t depth;       // Bytes in this frame and those of the calls that led to it.
+  uint16_t size_class;  // Not always the plan's, since a tail call keeps the frame.
+  uint16_t error_state;
 
   // Of a nested call. Without a parent, the call came from outside.
   WeftFrame* parent;

@@ -63,6 +63,7 @@ class PlanBuilder {
     if (!plan_->stops_at_first_error && !options_.measuring) {
       for (Strand& strand : strands_) GroupEqualKernels(graph_, strand.nodes);
     }
+    const bool has_tail_call = MakeTailCall();
     FindLastUses();
     for (uint32_t i = 0; i < graph_.argument_count; ++i)
       values_[i].slot = Reserve(sizeof(WeftSlot));
@@ -75,7 +76,8 @@ class PlanBuilder {
     }
 
     plan_->slot_bytes = frame_end_ - sizeof(WeftFrame);
-    plan_->frame_bytes = frame_end_ + plan_->slot_bytes;
+    plan_->frame_bytes =
+        std::max<size_t>(frame_end_ + plan_->slot_bytes, has_tail_call ? kTailCallFrameBytes : 0);
     plan_->size_class = BlockCache::ClassOf(plan_->frame_bytes);
     return std::move(plan_);
   }
@@ -87,6 +89,23 @@ class PlanBuilder {
     StrandId last_using_strand = kNoId;
     bool is_local = false;
   };
+
+  // Whether the function ends by returning the results of a nested call, which then becomes a tail
+  // call. The return's strand is the last, and every other has finished when it starts.
+  bool MakeTailCall() {
+    const Strand& last = strands_.back();
+    if (plan_->entry != Entry::kNested || plan_->stops_at_first_error || options_.measuring ||
+        last.nodes.size() < 2)
+      return false;
+    Node& call = graph_.nodes[last.nodes[last.nodes.size() - 2]];
+    const auto results =
+        std::views::iota(call.results.begin, call.results.begin + call.results.size);
+    if (call.role != Role::kNestedCall ||
+        !std::ranges::equal(graph_.UsesOf(last.nodes.back()), results, {}, &Use::value))
+      return false;
+    call.run = CallInstruction(call.op->kind, call.uses.size - call.fixed_operands, true);
+    return true;
+  }
 
   void FindLastUses() {
     for (StrandId id = 0; id < strands_.size(); ++id) {
@@ -275,7 +294,7 @@ class PlanBuilder {
 
   const WeftFunction& function_;
   const PlanOptions& options_;
-  const Graph graph_;
+  Graph graph_;
   std::deque<Strand> strands_;
   std::vector<ValueState> values_;
   std::vector<bool> is_last_use_;  // In its strand.

@@ -81,7 +81,8 @@ class Generator {
                                 bool plain = false) {
     return [=, this](Body& body) {
       Scope scope = Fill(body, arguments.size(), depth, plain);
-      return PickAll(scope, results);
+      if (plain || depth >= 3 || Below(3) != 0) return PickAll(scope, results);
+      return ControlOp(scope, &results);
     };
   }
   std::string NewName() { return "f" + std::to_string(++names_); }
@@ -148,19 +149,21 @@ class Generator {
         {{"body_fn", program_.Symbol(step)}, {"parallel_iterations", program_.Scalar(overlap)}});
   }
 
-  Values ControlOp(Scope& scope) {
+  // With `results`, an op that has those.
+  Values ControlOp(Scope& scope, const Types* results = nullptr) {
     Body& body = scope.body;
     const int depth = scope.depth + 1;
     const Types in = SomeTypes();
-    const Types out = SomeTypes();
+    const Types out = results != nullptr ? *results : SomeTypes();
     const auto symbol = [&] { return program_.Symbol(Function(in, out, depth)); };
-    const auto region = [&](const Types& results) {
-      return program_.Region(in, Filler(in, results, depth));
+    const auto region = [&](const Types& types) {
+      return program_.Region(in, Filler(in, types, depth));
     };
     const auto after = [&](const char* kernel, const std::string& type) {
       return PickAll(scope, in, {body.Op1(kernel, {PickNumber(scope)}, type)});
     };
-    switch (Below(suspends_ ? 9 : 6)) {
+    switch (results != nullptr ? std::array<size_t, 4>{0, 1, 4, 5}[Below(4)]
+                               : Below(suspends_ ? 9 : 6)) {
       case 0:
         return body.Op("tfrt.if", after("test.is_positive", "i1"), out, {},
                        {region(out), region(out)});

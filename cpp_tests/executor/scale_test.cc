@@ -62,6 +62,13 @@ TEST_F(ScaleTest, EndlessRecursionEndsInOneErrorWithin2GB) {
   setrlimit(RLIMIT_AS, &before);
 }
 
+TEST_F(ScaleTest, EndlessTailRecursionEndsInAnErrorToo) {
+  Restart({.threads = 1});
+  const auto main =
+      TypedMain([](Body& body) { return body.Call(0, {body.Op1("test.decrement", {0})}); });
+  EXPECT_THAT(main.Call(0), FailsWith(StatusCode::kResourceExhausted, "recursion is too deep"));
+}
+
 TEST_F(ScaleTest, AnAsyncLoopOfAMillionPassesKeepsFewAlive) {
   static int64_t most_alive;
   most_alive = 0;
