@@ -171,8 +171,8 @@ void Scheduler::Help() {
   do {
     lock.unlock();
     for (Ticks idle_since = 0; idle_since == 0 || Now() - idle_since < kSpin;) {
-      const bool shared_first = worker.tasks_run % kFairnessPeriod == 0;
-      if ((shared_first && RunSharedTask(worker)) | RunLocalTask(worker) || RunSharedTask(worker) ||
+      const bool ran_shared = worker.tasks_run % kFairnessPeriod == 0 && RunSharedTask(worker);
+      if (RunLocalTask(worker) || ran_shared || RunSharedTask(worker) ||
           RunStolenTask(worker, nullptr)) {
         idle_since = 0;
       } else if (threads_ == 1) {

@@ -105,7 +105,9 @@ TEST_F(CallTest, ManyThreadsCallAtOnceBlockingOrWithACallback) {
           x, [&right, x](const Result<int32_t>& result) { right += *result == Mix(x, x) ? 1 : 0; });
     }
   };
-  std::array{std::jthread(call), std::jthread(call), std::jthread(call), std::jthread(call)};
+  std::array<std::thread, 4> callers;
+  for (std::thread& caller : callers) caller = std::thread(call);
+  for (std::thread& caller : callers) caller.join();
   ASSERT_TRUE(host().Quiesce(Patience()));
   EXPECT_EQ(right, 4 * 2 * 200);
 }
