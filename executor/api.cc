@@ -114,7 +114,11 @@ constinit const WeftApi weft_api = {
     .discard_job = &weft::DiscardJob,
     .report = &weft::Report,
     .cancel = [](const WeftContext* context) { context->run->Cancel(weft::CancelledError()); },
-    .cancellation = [](const WeftContext* context) { return context->run->cancellation(); },
+    .cancellation =
+        [](const WeftContext* context) {
+          context->run->CancelIfHostClosed();
+          return context->run->cancellation();
+        },
     .resource = &weft::FindResource,
     .allocate = &weft::Allocate,
     .deallocate =

@@ -16,6 +16,9 @@ namespace {
 
 using Values = absl::InlinedVector<AsyncValue, 8>;
 
+// Keeps the results of tfrt.once apart from the run's other resources.
+constexpr char kOncePrefix = internal::kRequestDataPrefix + 1;
+
 Values QueueCall(const CallSite& site, const WeftFunction& callee,
                  const Variadic<AsyncValue>& operands) {
   Values results(callee.result_count());
@@ -43,7 +46,7 @@ void Once(Variadic<AsyncValue> operands, VariadicResults results, const Executio
   const WeftFunction& callee = *site.op->callees[0];
   auto first_call = [&] { return MakeValue<Values>(QueueCall(site, callee, operands)).Release(); };
   WeftValue* shared = site.run->own_resources().Find(
-      internal::kRequestDataPrefix + std::string(callee.name()),
+      kOncePrefix + std::string(callee.name()),
       [](void* call) { return (*static_cast<decltype(first_call)*>(call))(); }, &first_call);
   results.SetAll(AsyncValue::Share(shared).Get<Values>());
 }
@@ -74,7 +77,7 @@ class AsyncLoop : private WeftTask {
   }
 
  private:
-  // A pass starts only when the marked pass before last has ended, which bounds the frames alive.
+  // A marked pass starts only when the mark before last has ended, which bounds the frames alive.
   static constexpr uint32_t kPassesPerMark = 32;
 
   static void Queue(WeftTask* task) {

@@ -54,6 +54,8 @@ Result<std::vector<FunctionId>> FindCallees(const ControlOp& control, BoundOp& o
       if (static_cast<int64_t>(value.bits) > 1) op.kind = OpKind::kOverlappingWhile;
       continue;
     }
+    // An op with regions may carry any attributes.
+    if (op.def->regions.size != 0) continue;
     const bool is_list = control.callees == 0 && value.kind == WEFT_ATTRIBUTE_ARRAY;
     for (const AttributeId id :
          is_list ? std::span(value.elements) : std::span(&attribute.value, 1)) {

@@ -95,12 +95,11 @@ WeftNext Call(const WeftOp* op, WeftFrame* frame, const uint32_t* stop) {
   if (plan == nullptr || fields.RunsNoPass(frame) || --thread.calls_until_sample < 0) [[unlikely]] {
     return CallSlowly<kKind>(op, frame, stop);
   }
-  const uint32_t depth = frame->depth + plan->frame_bytes;
   auto* callee = static_cast<WeftFrame*>(
-      depth <= kMaxPendingBytes ? thread.blocks.TakeCached(plan->size_class) : nullptr);
+      frame->depth <= plan->max_depth ? thread.blocks.TakeCached(plan->size_class) : nullptr);
   if (callee == nullptr) [[unlikely]]
     return CallSlowly<kKind>(op, frame, stop);
-  callee->Initialize(plan, frame->run, depth);
+  callee->Initialize(plan, frame->run, frame->depth + plan->frame_bytes);
   fields.Enter(frame, callee, kCount);
   const WeftOp* next = plan->first;
   if (StackPointer() < thread.jump_floor) [[unlikely]]
@@ -123,9 +122,8 @@ WeftNext TailCall(const WeftOp* op, WeftFrame* frame, const uint32_t* stop) {
   ThreadState& thread = *ThreadState::current;
   const Plan* plan = fields.Callee(frame).plan();
   if (plan == nullptr || plan->frame_bytes > kTailCallFrameBytes ||
-      frame->depth > kMaxPendingBytes - kTailCallFrameBytes ||
-      __atomic_load_n(stop, __ATOMIC_RELAXED) != 0 || --thread.calls_until_sample < 0)
-      [[unlikely]] {
+      frame->depth > plan->max_depth || __atomic_load_n(stop, __ATOMIC_RELAXED) != 0 ||
+      --thread.calls_until_sample < 0) [[unlikely]] {
     return Call<kKind, kCount>(op, frame, stop);
   }
   ReplaceArguments<kCount>(frame, fields.arguments());

@@ -1,6 +1,7 @@
 #include "weft/executor/frame.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <thread>
 #include <utility>
@@ -70,7 +71,7 @@ namespace {
 // Failing one op would leave a runaway program to fail the same way for ever, so all of it stops.
 void CancelWithFailure(Run& run, const BoundOp& op, const Status& error) {
   if (run.cancellation() != nullptr) return;
-  const Status located = error.At(op.location());
+  const Status located = AsReported(error, op.location());
   if (run.Cancel(located)) run.host().Report(located);
 }
 
@@ -84,11 +85,12 @@ WeftFrame* NewFrame(Routine& routine, Run& run, uint32_t depth, const BoundOp& c
     const Plan* plan = routine.plan();
     if (--thread.calls_until_sample < 0) {
       thread.calls_until_sample = CallsUntilNextSample(thread);
+      run.CancelIfHostClosed();
       plan = nullptr;
     }
     if (plan == nullptr) plan = &routine.Revise();
-    depth += plan->frame_bytes;
-    if (depth > kMaxPendingBytes) {
+    if (depth > plan->max_depth) plan = &routine.CheapPlan();
+    if (depth > plan->max_depth) {
       CancelWithFailure(run, caller,
                         {StatusCode::kResourceExhausted,
                          "recursion is too deep: the calls' frames pass the limit of 512 MiB"});
@@ -96,7 +98,7 @@ WeftFrame* NewFrame(Routine& routine, Run& run, uint32_t depth, const BoundOp& c
     }
     auto* frame = static_cast<WeftFrame*>(
         internal::CheckAllocated(thread.blocks.Allocate(plan->size_class, plan->frame_bytes)));
-    frame->Initialize(plan, &run, depth);
+    frame->Initialize(plan, &run, depth + plan->frame_bytes);
     return frame;
   } catch (...) {
     CancelWithFailure(run, caller, CurrentExceptionStatus());
@@ -111,18 +113,47 @@ void CancelForPendingWork(Run& run, const BoundOp& op) noexcept {
                      "tasks pass the limit of 512 MiB"});
 }
 
-Status Locate(Status error, const BoundOp& op, const Run& run, bool report) noexcept {
-  if (error.location().has_value()) return error;
-  Status located = error.At(op.location());
-  const bool quiet = op.kernel != nullptr && (op.kernel->traits & WEFT_TRAIT_QUIET) != 0;
-  if (report && !quiet) run.host().Report(located);
-  return located;
+namespace {
+
+// Whether this is the first failure among the async results of an op that has several.
+bool IsFirstFailure(const Site& site, WeftFrame* frame) {
+  const auto flag = frame->plan->failure_flags.find(site.op);
+  return site.role != Role::kAwait || flag == frame->plan->failure_flags.end() ||
+         __atomic_exchange_n(frame->At<uint32_t>(flag->second), 1, __ATOMIC_RELAXED) == 0;
 }
+
+bool IsMemoryGone() {
+  void* volatile probe = std::malloc(size_t{1} << 20);
+  const bool gone = probe == nullptr;
+  std::free(probe);
+  return gone;
+}
+
+// Gives a new failure its op's location, keeping any place of its own in the message.
+Status Locate(const Status& error, const BoundOp& op) noexcept {
+  try {
+    return AsReported(error.location().has_value() ? Status(error.code(), error.ToString()) : error,
+                      op.location());
+  } catch (const std::bad_alloc&) {
+    return AsReported(error, op.location());
+  }
+}
+
+}  // namespace
 
 void FailResults(const WeftOp* op, WeftFrame* frame, uint32_t first, uint32_t count,
                  WeftError* error, int report) noexcept {
   const Site& site = frame->plan->SiteOf(op);
-  const Status located = Locate(Status::Adopt(error), *site.op, *frame->run, report != 0);
+  Status located = Status::Adopt(error);
+  if (error->reported == 0) {
+    located = Locate(located, *site.op);
+    const bool quiet =
+        site.op->kernel != nullptr && (site.op->kernel->traits & WEFT_TRAIT_QUIET) != 0;
+    if (report != 0 && !quiet && IsFirstFailure(site, frame)) frame->run->host().Report(located);
+  }
+  // One large request may fail alone. With nothing left, every op of a long loop would.
+  if (located.code() == StatusCode::kResourceExhausted && IsMemoryGone())
+    frame->run->Cancel(located);
   frame->NoteError(located.get());
   const std::span rest = frame->plan->Results(site).subspan(std::min(first, site.result_count));
   for (const SlotOffset result : rest.first(std::min<size_t>(count, rest.size()))) {

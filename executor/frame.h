@@ -96,11 +96,7 @@ inline void AddPendingWork(Run& run, size_t bytes, const BoundOp& op) {
     CancelForPendingWork(run, op);
 }
 
-// An error without a place is a new failure of `op`: this gives it the op's location and, if
-// `report` is set, emits its diagnostic. Any other is being passed on, and comes back as it is.
-Status Locate(Status error, const BoundOp& op, const Run& run, bool report = true) noexcept;
-
-// As WeftApi::fail.
+// As WeftApi::fail. An error that has not been reported gets the op's location and a diagnostic.
 void FailResults(const WeftOp* op, WeftFrame* frame, uint32_t first, uint32_t count,
                  WeftError* error, int report) noexcept;
 

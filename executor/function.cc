@@ -1,4 +1,5 @@
 // Calls from outside.
+#include <algorithm>
 #include <span>
 #include <string>
 #include <utility>
@@ -46,9 +47,11 @@ Status CheckArguments(const WeftFunction& function, std::span<const AsyncValue> 
   return {};
 }
 
-// Sets `results`, and with `wait` returns only when they are ready. May throw.
+// Sets `results`, and with `wait` returns only when they are ready. Clears `dropped` once the call
+// has its own references to the arguments. May throw.
 Status CallWithValues(const WeftFunction& function, std::span<const AsyncValue> arguments,
-                      std::span<AsyncValue> results, const RequestContext* request, bool wait) {
+                      std::span<AsyncValue> results, const RequestContext* request, bool wait,
+                      std::span<AsyncValue> dropped = {}) {
   Host& host = *function.program.host;
   WEFT_RETURN_IF_ERROR(host.CheckOpen());
   ThreadState& thread = ThreadState::Get();
@@ -57,12 +60,15 @@ Status CallWithValues(const WeftFunction& function, std::span<const AsyncValue> 
   Run* run = internal::CheckAllocated(Run::Start(function.program, thread));
   const absl::Cleanup leave = [&] { run->Leave(thread); };
 
+  scope.Call(run);
+
   Tracer* tracer = request != nullptr ? request->request()->tracer.get() : nullptr;
   if (tracer != nullptr && tracer->Follows(function.program)) {
     run->tracer = tracer;
     run->stop = Run::kTraced;
   }
   WeftTask* start = PrepareCall({run, &function.boundary}, function, arguments, results);
+  std::ranges::fill(dropped, AsyncValue());
   Status status;
   try {
     if (request != nullptr) run->Join(request->request(), results);
@@ -115,8 +121,8 @@ void ReleaseArguments(const WeftFunction& function, const WeftSlot* arguments) {
     }
     values.resize(values.size() + function.result_count());
     const std::span returned = std::span(values).subspan(function.argument_count());
-    WEFT_RETURN_IF_ERROR(CallWithValues(
-        function, std::span(values).first(function.argument_count()), returned, request, true));
+    const std::span given = std::span(values).first(function.argument_count());
+    WEFT_RETURN_IF_ERROR(CallWithValues(function, given, returned, request, true, given));
     for (const AsyncValue& value : returned) WEFT_RETURN_IF_ERROR(value.status());
     for (size_t i = 0; i < returned.size(); ++i) {
       results[i] = IsUnboxed(function.DeclaredResultType(i)) ? returned[i].handle()->word
@@ -213,7 +219,7 @@ Status Function::CallWithSlots(const WeftSlot* arguments, WeftSlot* results,
   frame->parent = nullptr;
   for (size_t i = 0; i < function.argument_count(); ++i)
     frame->slot(WeftFrame::ArgumentSlot(i)) = arguments[i];
-  scope.worker().client.store(run, std::memory_order_relaxed);
+  scope.Call(run);
   if (RunFrom({frame->plan->first, frame}, thread) == nullptr) scope.Await(&run->returned);
 
   Status status = frame->has_errors() ? DropFailedResults(frame) : Status();

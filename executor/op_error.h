@@ -28,8 +28,13 @@ template <typename... Parts>
                                               const absl::AlphaNum& which, std::string_view wanted,
                                               std::string_view found) {
   const std::string owner = op.name().empty() ? "the region" : absl::StrCat("'", op.name(), "'");
-  return {StatusCode::kInvalidArgument,
-          absl::StrCat(what, " ", which, " of ", owner, " must be ", wanted, ", but is ", found)};
+  return {
+      StatusCode::kInvalidArgument,
+      absl::StrCat(
+          what, " ", which, " of ", owner, " must be ", wanted, ", but is ", found,
+          wanted == found
+              ? ", a different type of the same name: another size, or private to its source file"
+              : "")};
 }
 
 [[gnu::cold]] inline Status Mismatch(const BoundOp& op, std::string_view what,

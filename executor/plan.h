@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "weft/abi.h"
 #include "weft/host_context/thread_state.h"
 #include "weft/host_context/ticks.h"
@@ -74,6 +75,7 @@ struct Plan {
   const WeftOp* first = nullptr;
   uint32_t frame_bytes = 0;
   BlockCache::SizeClass size_class = 0;
+  uint32_t max_depth = 0;  // Of a caller that may use it.
 
   uint32_t slot_bytes = 0;    // Each slot's error is this far behind it.
   SlotOffset first_task = 0;  // Room to queue the first strand, unless the entry is nested.
@@ -81,6 +83,9 @@ struct Plan {
   const WeftFunction* function = nullptr;
   Entry entry = Entry::kNested;
   uint32_t return_site = 0;
+
+  // For a kernel with several async results: a uint32_t that is set once one of them has failed.
+  absl::flat_hash_map<const BoundOp*, SlotOffset> failure_flags;
 
   std::vector<WeftSlot> code;
   std::vector<Site> sites;

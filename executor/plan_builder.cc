@@ -31,6 +31,9 @@ constexpr size_t kNodesPerYield = 128;
 // While costs are unknown each op runs apart, or in a larger function each block of ops.
 constexpr size_t kMeasuredGroups = 1024;
 
+// Plans that keep ops apart have larger frames, so deep recursion goes on without them.
+constexpr uint64_t kMaxSplitDepth = kMaxPendingBytes / 8;
+
 std::vector<uint32_t> ChooseGroups(const WeftFunction& function, const PlanOptions& options) {
   if (!options.costs.empty()) return GroupByCost(function, options.costs);
   std::vector<uint32_t> groups(options.measuring ? function.ops.size() : 0);
@@ -79,6 +82,9 @@ class PlanBuilder {
     plan_->frame_bytes =
         std::max<size_t>(frame_end_ + plan_->slot_bytes, has_tail_call ? kTailCallFrameBytes : 0);
     plan_->size_class = BlockCache::ClassOf(plan_->frame_bytes);
+    const bool is_cheap = !options_.measuring && options_.costs.empty();
+    plan_->max_depth = std::min(kMaxPendingBytes - plan_->frame_bytes,
+                                is_cheap ? kMaxPendingBytes : kMaxSplitDepth);
     return std::move(plan_);
   }
 
@@ -146,6 +152,11 @@ class PlanBuilder {
       if (strands_[id].predecessors.size() == 1) continue;
       starts_[id].counter = counters + (counts.size() * sizeof(uint32_t));
       counts.push_back(strands_[id].predecessors.size());
+    }
+    for (const Node& node : graph_.nodes) {
+      if (node.async_results < 2 || node.op->kind != OpKind::kKernel) continue;
+      plan_->failure_flags[node.op] = counters + (counts.size() * sizeof(uint32_t));
+      counts.push_back(0);
     }
     Reserve(counts.size() * sizeof(uint32_t));
     if (!counts.empty()) {
@@ -262,7 +273,10 @@ class PlanBuilder {
       value.is_local = value.using_strands == 0 ||
                        (value.using_strands == 1 && value.last_using_strand == strand);
       results_.push_back(value.slot = TakeSlot());
-      plan_->site_slots.push_back(value.slot | (node.SetsInPlace(i) ? Site::kOwned : 0));
+      plan_->site_slots.push_back(
+          value.slot |
+          (node.SetsInPlace(i) && graph_.values[node.results.begin + i].is_handle ? Site::kOwned
+                                                                                  : 0));
     }
 
     if (node.role == Role::kReturn) {

@@ -42,9 +42,12 @@ struct Routine::State {
   std::atomic<int> calls_to_measure = 0;
   std::vector<std::atomic<Ticks>> timings;  // By op: the lowest of this measurement.
 
+  std::mutex cheap_mutex;
+  std::unique_ptr<const Plan> cheap;
+
   std::mutex mutex;
   std::unique_ptr<const Plan> measuring;
-  std::unique_ptr<const Plan> cheap;  // For when no op is costly.
+
   std::vector<std::unique_ptr<const Plan>> tuned;
   std::vector<Ticks> tuned_costs;  // Those of the last tuned plan.
 };
@@ -70,10 +73,16 @@ const Plan& Routine::Revise() {
   if (can_share) {
     StartMeasuring(self);
   } else {
-    self.cheap = BuildPlan(function_, entry_, {});
-    plan_.store(self.cheap.get());
+    plan_.store(&CheapPlan());
   }
   return *plan();
+}
+
+const Plan& Routine::CheapPlan() {
+  State& self = GetOrCreate(state_);
+  const std::lock_guard lock(self.cheap_mutex);
+  if (self.cheap == nullptr) self.cheap = BuildPlan(function_, entry_, {});
+  return *self.cheap;
 }
 
 void Routine::StartMeasuring(State& state) {
@@ -111,10 +120,7 @@ const Plan& Routine::PlanForCosts(State& state) {
     const Ticks cost = timing.load(std::memory_order_relaxed);
     costs.push_back(cost >= kMeasurable && cost != kNever ? cost : 0);
   }
-  if (Total(costs) < kWorthSharing) {
-    if (state.cheap == nullptr) state.cheap = BuildPlan(function_, entry_, {});
-    return *state.cheap;
-  }
+  if (Total(costs) < kWorthSharing) return CheapPlan();
   if (state.tuned.empty() ||
       (state.tuned.size() < kMaxTunedPlans && DifferMuch(costs, state.tuned_costs))) {
     state.tuned.push_back(BuildPlan(function_, entry_, {.costs = costs}));

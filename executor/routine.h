@@ -32,6 +32,9 @@ class Routine {
   // it once in a few hundred calls. Throws if there is no memory.
   const Plan& Revise();
 
+  // The plan for when no op is costly, which has the smallest frame. Throws as Revise() does.
+  const Plan& CheapPlan();
+
   // For the measuring plan: one op's time, and the end of a call.
   void RecordCost(size_t op_index, Ticks cost);
   void FinishMeasuredCall() noexcept;

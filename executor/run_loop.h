@@ -1,6 +1,9 @@
 #ifndef WEFT_EXECUTOR_RUN_LOOP_H_
 #define WEFT_EXECUTOR_RUN_LOOP_H_
 
+#include <cstdint>
+#include <utility>
+
 #include "weft/abi.h"
 #include "weft/executor/frame.h"
 
@@ -22,7 +25,8 @@ WeftNext StepCarefully(const WeftOp* op, WeftFrame* frame) noexcept;
 // Runs instructions until this thread has no strand to go on with. Returns the frame of a nested
 // call from outside if that ended here, else null.
 inline WeftFrame* RunFrom(WeftNext next, ThreadState& thread) {
-  thread.jump_floor = StackPointer() - kJumpingStackBytes;
+  const uintptr_t outer_floor =
+      std::exchange(thread.jump_floor, StackPointer() - kJumpingStackBytes);
   const uint32_t* stop = &next.frame->run->stop;
   do {
     // Instructions jump from one to the next, and come back here only if they fail, end a strand
@@ -33,6 +37,7 @@ inline WeftFrame* RunFrom(WeftNext next, ThreadState& thread) {
       next = StepCarefully(next.op, next.frame);
     }
   } while (next.op != nullptr);
+  thread.jump_floor = outer_floor;
   return next.frame;
 }
 

@@ -17,7 +17,8 @@ using internal::FieldAt;
 // Whoever completes a value may hold a lock or be on a foreign thread, so the strand is queued.
 void WakeStrand(WeftTask* task) {
   task->run = &StrandTask::Run;
-  reinterpret_cast<StrandTask*>(task)->frame->run->scheduler().Continue(task);
+  const WeftRun* run = reinterpret_cast<StrandTask*>(task)->frame->run;
+  run->scheduler().Resume(task, run);
 }
 
 bool IsLastToArrive(uint32_t* counter) {
@@ -62,6 +63,7 @@ Routine& RoutineOf(const WeftFrame* frame) {
 void StrandTask::Run(WeftTask* task) {
   const auto& strand = *reinterpret_cast<StrandTask*>(task);
   WeftRun& run = *strand.frame->run;
+  run.CancelIfHostClosed();
   ThreadState& thread = ThreadState::Get();
   if (thread.worker != nullptr) thread.worker->client.store(&run, std::memory_order_relaxed);
   if (RunFrom({strand.op, strand.frame}, thread) != nullptr) MarkReady(&run.returned);

@@ -68,7 +68,8 @@ class Trace {
   // pending results or tasks, and the calls and loops round them. Any thread may ask at any time.
   std::vector<TracedOp> Pending() const;
 
-  // Of what has finished so far. Any thread may ask at any time.
+  // Up to now; a kernel that is still running is not on the critical path. Any thread may ask at
+  // any time.
   TraceReport Report() const;
 
  private:

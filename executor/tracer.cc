@@ -33,6 +33,8 @@ class Tracer::Log {
       events.insert(events.end(), chunk->data(),
                     chunk == chunks_.back() ? next_.load() : chunk->data() + chunk->size());
     }
+    if (const BoundOp* op = running.load())
+      events.push_back({op->id, TraceEvent::kKernel, 0, running_since.load(), Now()});
     for (const auto& [op, totals] : dropped_) {
       snapshot.dropped[op].runs += totals.runs;
       snapshot.dropped[op].ticks += totals.ticks;
@@ -41,6 +43,7 @@ class Tracer::Log {
 
   const std::thread::id thread = std::this_thread::get_id();
   std::atomic<const BoundOp*> running = nullptr;
+  std::atomic<Ticks> running_since = 0;
 
  private:
   using Chunk = std::array<TraceEvent, 2048>;
@@ -111,11 +114,12 @@ WeftNext Tracer::Step(const Site& site, const WeftOp* op, WeftFrame* frame,
     Enter(*next.frame, frame->activation, *site.op);
     return next;
   }
-  log->running.store(site.op, std::memory_order_relaxed);
-  const Ticks start = records_ ? Now() : 0;
+  const Ticks start = records_ ? Now() : origin_;
+  log->running_since.store(start, std::memory_order_relaxed);
+  log->running.store(site.op, std::memory_order_release);
   const WeftNext next = op->run(op, frame, stop);
-  if (records_) log->Add({site.op->id, TraceEvent::kKernel, frame->activation, start, Now()});
   log->running.store(nullptr, std::memory_order_relaxed);
+  if (records_) log->Add({site.op->id, TraceEvent::kKernel, frame->activation, start, Now()});
   return next;
 }
 

@@ -31,8 +31,10 @@ using UnwrapFields = Fields<1, 1, 2>;
       error = UnlocatedMismatch(*site.op, what, fields.word(1),
                                 wanted != nullptr ? wanted->name : "a value",
                                 value ? value.type()->name : "not set");
-    } else if (is_argument && !error.location().has_value()) {
-      error = error.At({});  // The caller's error, not a failure of this function.
+    } else if (is_argument && error.get()->reported == 0) {
+      error = AsReported(error,
+                         error.location().value_or(
+                             Location()));  // The caller's error, not a failure of this function.
     }
   } catch (...) {
     error = CurrentExceptionStatus();

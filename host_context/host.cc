@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include <new>
 #include <string>
 #include <utility>
 
@@ -15,14 +16,13 @@ namespace {
 constexpr int kMaxThreads = 4096;
 
 const HostOptions& Checked(const HostOptions& options) {
-  const auto check = [](const char* name, int count, int least) {
-    if (count >= least && count <= kMaxThreads) return;
-    throw StatusError(
-        {StatusCode::kInvalidArgument,
-         absl::StrCat(name, " must be from ", least, " to ", kMaxThreads, ", but is ", count)});
+  const auto check = [](const char* name, int count) {
+    if (count >= 1 && count <= kMaxThreads) return;
+    throw StatusError({StatusCode::kInvalidArgument,
+                       absl::StrCat(name, " must be from 1 to ", kMaxThreads, ", but is ", count)});
   };
-  check("threads", options.threads, 0);
-  check("blocking_threads", options.blocking_threads, 1);
+  if (options.threads != 0) check("threads", options.threads);
+  check("blocking_threads", options.blocking_threads);
   return options;
 }
 
@@ -44,8 +44,12 @@ Status Host::ClosedError() const {
 
 void Host::Report(const Status& error) const {
   if (closed_.load()) return;
-  if (on_diagnostic_) return on_diagnostic_(error);
-  std::fprintf(stderr, "weft: %s\n", error.ToString().c_str());
+  try {
+    if (on_diagnostic_) return on_diagnostic_(error);
+    std::fprintf(stderr, "weft: %s\n", error.ToString().c_str());
+  } catch (const std::bad_alloc&) {
+    std::fprintf(stderr, "weft: %s\n", error.get()->message);
+  }
 }
 
 void Host::Adopt(Run& run) {
@@ -83,10 +87,6 @@ void Host::Close() {
       run->Cancel(CancelledError());
   }
   scheduler_->Stop();
-  std::unique_lock lock(mutex_);
-  const bool idle = first_run_ == nullptr;
-  lock.unlock();
-  if (idle) resources_.Clear();
 }
 
 }  // namespace weft

@@ -28,6 +28,8 @@ class Host {
   const std::shared_ptr<Allocator>& allocator() const { return allocator_; }
   size_t memory_per_call() const { return memory_per_call_; }
 
+  bool closed() const { return closed_.load(); }
+
   // Why no call may start, or success.
   Status CheckOpen() const {
     if (closed_.load(std::memory_order_relaxed) || scheduler_->LostThreadsInFork()) [[unlikely]]

@@ -81,12 +81,13 @@ const char* WeftRegistry::CopyText(std::string_view text) {
   return copy;
 }
 
-Status WeftRegistry::CheckTypes(std::span<const WeftValueSpec* const> specs) {
+Status WeftRegistry::CheckTypes(std::span<const WeftValueSpec* const> specs) const {
   for (const WeftValueSpec* spec : specs) {
     const WeftType* type = spec->type;
     if (type == nullptr || (type->flags & WEFT_TYPE_LOCAL) != 0) continue;
-    const WeftType* known = types_.try_emplace(type->name, type).first->second;
-    if (!weft::SameType(known, type)) {
+    const auto found = types_.find(type->name);
+    if (found != types_.end() && !weft::SameType(found->second, type)) {
+      const WeftType* known = found->second;
       return {StatusCode::kInvalidArgument,
               absl::StrCat("its type '", type->name, "' has size ", type->size, " and alignment ",
                            type->alignment, ", but another kernel's has ", known->size, " and ",
@@ -115,6 +116,12 @@ Status WeftRegistry::Add(const WeftKernel& kernel) {
   if (!kernels_.try_emplace(copy->name, copy).second) {
     return {StatusCode::kAlreadyExists,
             absl::StrCat("a kernel named '", copy->name, "' is already registered")};
+  }
+  for (const ValueSpecs specs : {ValueSpecs::Operands(*copy), ValueSpecs::Results(*copy)}) {
+    for (const WeftValueSpec* spec : specs.all()) {
+      if (spec->type != nullptr && (spec->type->flags & WEFT_TYPE_LOCAL) == 0)
+        types_.try_emplace(spec->type->name, spec->type);
+    }
   }
   return {};
 }

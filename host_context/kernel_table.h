@@ -22,7 +22,7 @@ struct WeftRegistry {
   std::vector<const WeftKernel*> List() const;
 
  private:
-  weft::Status CheckTypes(std::span<const WeftValueSpec* const> specs);
+  weft::Status CheckTypes(std::span<const WeftValueSpec* const> specs) const;
   template <typename T>
   T* Copy(const T& original);
   template <typename Spec>

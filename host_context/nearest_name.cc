@@ -1,12 +1,13 @@
 #include "weft/host_context/nearest_name.h"
 
 #include <algorithm>
-#include <cctype>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <numeric>
 #include <utility>
-#include <vector>
+
+#include "absl/strings/ascii.h"
 
 namespace weft {
 namespace {
@@ -14,18 +15,25 @@ namespace {
 // Only this much of a name is compared, which bounds the quadratic cost.
 constexpr size_t kComparedLength = 96;
 
+// Swapping two neighbours is one edit.
 size_t EditDistance(std::string_view a, std::string_view b) {
-  const auto lower = [](unsigned char c) { return std::tolower(c); };
-  std::vector<size_t> row(b.size() + 1);
+  const auto same = [&](size_t i, size_t j) {
+    return absl::ascii_tolower(a[i]) == absl::ascii_tolower(b[j]);
+  };
+  // For the prefixes of `a` that end with this letter, with the last, and with the one before.
+  std::array<size_t, kComparedLength + 1> row{}, last{}, before{};
   std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    size_t diagonal = row[0]++;
+  for (size_t i = 0; i < a.size(); ++i) {
+    before = std::exchange(last, row);
+    row[0] = i + 1;
     for (size_t j = 0; j < b.size(); ++j) {
-      const size_t replaced = diagonal + (lower(letter) == lower(b[j]) ? 0 : 1);
-      diagonal = std::exchange(row[j + 1], std::min({replaced, row[j] + 1, row[j + 1] + 1}));
+      row[j + 1] = std::min({last[j] + (same(i, j) ? 0 : 1), row[j] + 1, last[j + 1] + 1});
+      if (i > 0 && j > 0 && same(i, j - 1) && same(i - 1, j)) {
+        row[j + 1] = std::min(row[j + 1], before[j - 1] + 1);
+      }
     }
   }
-  return row.back();
+  return row[b.size()];
 }
 
 }  // namespace

@@ -72,6 +72,7 @@ void RequestContext::SetTimeout(std::chrono::nanoseconds timeout) const {
 AsyncValueRef<Chain> RequestContext::Finished() const { return request_->Finished(); }
 
 Status RequestContext::AddValue(std::string_view name, AsyncValue value) const {
+  if (!value) return {StatusCode::kInvalidArgument, "a resource cannot be an empty async value"};
   request_->resources().Find(
       name, [](void* added) { return static_cast<AsyncValue*>(added)->Release(); }, &value);
   if (!value) return {};

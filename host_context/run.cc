@@ -1,7 +1,7 @@
 #include "weft/host_context/run.h"
 
 #include <chrono>
-#include <optional>
+#include <mutex>
 #include <utility>
 #include <vector>
 
@@ -11,8 +11,15 @@
 
 namespace weft {
 
-Status CancelledError() { return Status(StatusCode::kCancelled, "Cancelled").At({}); }
-Status DeadlineError() { return Status(StatusCode::kDeadlineExceeded, "Deadline exceeded").At({}); }
+Status AsReported(const Status& error, const Location& location) noexcept {
+  Status copy = error.At(location);
+  // Without memory for a copy, it is the one error that all share.
+  if (copy.location().has_value()) copy.get()->reported = 1;
+  return copy;
+}
+
+Status CancelledError() { return AsReported({StatusCode::kCancelled, "Cancelled"}); }
+Status DeadlineError() { return AsReported({StatusCode::kDeadlineExceeded, "Deadline exceeded"}); }
 
 void RunLink::InsertInto(Run*& head, Run& run, RunLink Run::* member) {
   next = std::exchange(head, &run);
@@ -43,6 +50,29 @@ struct Guard {
   }
 };
 
+// Shared by a run and the timer, whose callback may have begun when the run ends.
+class Expiry {
+ public:
+  explicit Expiry(Run* run) : run_(run) {}
+
+  void Expire() {
+    std::unique_lock lock(mutex_);
+    Run* run = run_;
+    if (run == nullptr || !run->TryRetain()) return;
+    lock.unlock();
+    run->Abandon(DeadlineError());
+    run->Release(1);
+  }
+  void Disarm() {
+    const std::lock_guard lock(mutex_);
+    run_ = nullptr;
+  }
+
+ private:
+  std::mutex mutex_;
+  Run* run_;
+};
+
 }  // namespace
 }  // namespace weft
 
@@ -50,7 +80,8 @@ struct Guard {
 struct WeftRun::Extras {
   weft::ResourceMap resources;
   std::shared_ptr<weft::Request> request;
-  std::optional<weft::Timer::Alarm> alarm;
+  std::shared_ptr<weft::Expiry> expiry;
+  weft::Timer::Alarm alarm;
   std::vector<weft::Guard> guards;
   std::atomic<weft::MemoryBudget*> memory = nullptr;
 };
@@ -88,8 +119,8 @@ void WeftRun::Join(const std::shared_ptr<weft::Request>& request,
   const weft::Deadline deadline = request->Attach(*this);
   if (deadline == weft::Deadline::max()) return;
   if (deadline <= std::chrono::steady_clock::now()) return Abandon(weft::DeadlineError());
-  state.alarm =
-      scheduler_->SetAlarm(deadline, [request] { request->Cancel(weft::DeadlineError()); });
+  state.expiry = std::make_shared<weft::Expiry>(this);
+  state.alarm = scheduler_->SetAlarm(deadline, [expiry = state.expiry] { expiry->Expire(); });
 }
 
 bool WeftRun::TryRetain() {
@@ -120,6 +151,7 @@ void WeftRun::LeaveSlowly() {
   if (pending_bytes_.compare_exchange_strong(only_caller, 0)) return End();
   kept_owner_ = owner_->shared_from_this();
   host_->Adopt(*this);
+  CancelIfHostClosed();
   Release(1);
 }
 
@@ -128,7 +160,10 @@ void WeftRun::End() {
   const std::shared_ptr<weft::Host> host = kept_owner_ != nullptr ? owner_->host : nullptr;
   std::shared_ptr<weft::Request> request;
   if (const std::unique_ptr<Extras> state{extras_.load()}) {
-    if (state->alarm) scheduler_->CancelAlarm(*state->alarm);
+    if (state->expiry != nullptr) {
+      state->expiry->Disarm();
+      scheduler_->CancelAlarm(state->alarm);
+    }
     if (weft::MemoryBudget* budget = state->memory) budget->EndRun();
     request = std::move(state->request);
   }

@@ -25,7 +25,9 @@ using Run = WeftRun;
 // The most memory that one run may hold in waiting calls and queued tasks.
 inline constexpr uint64_t kMaxPendingBytes = uint64_t{512} << 20;
 
-// These have a place, though an empty one, so they are never reported as a kernel's failure.
+// A copy of `error` at `location` that is never again reported as a kernel's failure.
+Status AsReported(const Status& error, const Location& location = {}) noexcept;
+// These are made so.
 Status CancelledError();
 Status DeadlineError();
 
@@ -86,6 +88,11 @@ struct WeftRun {
 
   // Skips the ops that have not started. Returns false if it had been cancelled already.
   bool Cancel(weft::Status reason);
+  // A host cannot see the runs whose calls have not returned, so those look at it now and then.
+  void CancelIfHostClosed() {
+    if (host_->closed() && cancellation() == nullptr) [[unlikely]]
+      Cancel(weft::CancelledError());
+  }
   // Also fails the results given to Join.
   void Abandon(const weft::Status& reason);
   // Borrowed; null unless it was cancelled.

@@ -43,15 +43,19 @@ bool WakeOnReady(WeftValue* value, Worker& worker) {
   struct Waker {
     WeftTask task;
     Worker* worker;
+    const WeftValue* value;
   };
+  if (worker.woken_by.load() == value) return true;
   void* block = ThreadState::Get().blocks.Allocate(sizeof(Waker));
   if (block == nullptr) return false;
   const auto wake = [](WeftTask* task) {
-    Worker* sleeper = reinterpret_cast<Waker*>(task)->worker;
+    Waker waker = *reinterpret_cast<Waker*>(task);
     ThreadState::Get().blocks.Free(task, BlockCache::ClassOf(sizeof(Waker)));
-    sleeper->Wake();
+    waker.worker->woken_by.compare_exchange_strong(waker.value, nullptr);
+    waker.worker->Wake();
   };
-  WeftTask* task = &(new (block) Waker{{wake, nullptr}, &worker})->task;
+  worker.woken_by.store(value);
+  WeftTask* task = &(new (block) Waker{{wake, nullptr}, &worker, value})->task;
   if (!TryWait(value, task)) wake(task);
   return true;
 }
@@ -68,30 +72,31 @@ Scheduler::Scheduler(const HostOptions& options)
       single_queue_(options.single_threaded_queue),
       watching_(threads_ == 1),
       pool_(options.thread_pool),
-      blocking_pool_(options.blocking_threads) {}
+      blocking_pool_(ThreadsThatFit(options.blocking_threads)) {}
 
 bool Scheduler::Await(Worker& worker, WeftValue* value, Deadline deadline) {
   const bool alone = threads_ == 1;
-  const void* client = worker.client.load(std::memory_order_relaxed);
-  bool will_be_woken = false;
-  Ticks idle_since = 0;
-  for (;;) {
-    // Alone, it leaves no ready work behind.
-    if (internal::IsReady(value) && (!alone || worker.tasks.empty())) return true;
+  const OutsideCallbacks outside(ThreadState::Get());
+  // Alone, it leaves none of its own ready work behind.
+  const auto has_work = [&] {
+    return alone && !worker.tasks.empty() &&
+           (single_queue_ || worker.client.load(std::memory_order_relaxed) == worker.own_run);
+  };
+  for (Ticks idle_since = 0; !internal::IsReady(value) || has_work();) {
     if (deadline != Deadline::max() && steady_clock::now() >= deadline)
       return internal::IsReady(value);
-    // Unless it must, a caller runs no other request's work, which could keep it from returning.
-    if (RunLocalTask(worker) || (alone ? RunSharedTask(worker) : RunStolenTask(worker, client))) {
+    if (RunLocalTask(worker) || ((alone || callers_help_.load()) && RunSharedTask(worker)) ||
+        (!alone && RunStolenTask(worker, worker.own_run))) {
       idle_since = 0;
     } else if (idle_since == 0) {
       idle_since = Now();
     } else if (!alone && Now() - idle_since < kSpin) {
       Relax();
     } else {
-      will_be_woken = will_be_woken || WakeOnReady(value, worker);
-      worker.Sleep(will_be_woken ? deadline : steady_clock::now() + kLookPeriod);
+      worker.Sleep(WakeOnReady(value, worker) ? deadline : steady_clock::now() + kLookPeriod);
     }
   }
+  return true;
 }
 
 bool Scheduler::RunLocalTask(Worker& worker) {
@@ -165,6 +170,7 @@ void Scheduler::Help() {
   std::unique_lock lock(mutex_);
   if (stopped_) return;
   ++running_helpers_;
+  callers_help_.store(false);
   const Scope scope(*this, ThreadState::Get());
   --starting_helpers_;
   Worker& worker = scope.worker();
@@ -252,9 +258,11 @@ void Scheduler::FindRunner(std::unique_lock<std::mutex> lock) {
     if (Worker* server = servers_.back(); server != LocalWorker()) server->Wake();
   } else if (!single_queue_) {
     if (running_helpers_ + starting_helpers_ == 0 || (threads_ > 1 && HasSpareThread())) {
-      return StartHelper(std::move(lock));
+      StartHelper(std::move(lock));
+    } else {
+      lock.unlock();
     }
-    lock.unlock();
+    if (callers_help_.load()) WakeCallers();
     if (!watching_.load(std::memory_order_relaxed)) StartWatching();
   }
 }
@@ -285,9 +293,14 @@ void Scheduler::RequestHelper() {
 void Scheduler::StartHelper(std::unique_lock<std::mutex> lock) {
   if (stopped_) return;
   NoteThreadStart();
-  if (pool_ == nullptr) pool_ = MakeWorkerPool(threads_);
+  std::unique_ptr<std::shared_ptr<Scheduler>> self;
+  try {
+    if (pool_ == nullptr) pool_ = MakeWorkerPool(threads_);
+    self = std::make_unique<std::shared_ptr<Scheduler>>(shared_from_this());
+  } catch (const std::exception&) {
+    return;  // The next look tries again, and calls on the callers.
+  }
   const std::shared_ptr<ThreadPool> pool = pool_;
-  auto self = std::make_unique<std::shared_ptr<Scheduler>>(shared_from_this());
   ++starting_helpers_;
   lock.unlock();
   pool->Schedule(
@@ -297,6 +310,12 @@ void Scheduler::StartHelper(std::unique_lock<std::mutex> lock) {
         (*owned)->Help();
       },
       self.release());
+}
+
+void Scheduler::WakeCallers() {
+  for (Worker* worker = Worker::First(); worker != nullptr; worker = worker->next) {
+    if (worker->scheduler.load() == this) worker->Wake();
+  }
 }
 
 void Scheduler::NoteThreadStart() {
@@ -341,6 +360,11 @@ void Scheduler::Watch(int quiet_looks) {
     active = active || waiting || !unchanged;
   }
   if (stuck) RequestHelper();
+  std::unique_lock lock(mutex_);
+  const bool unserved = !shared_tasks_.empty() && running_helpers_ == 0;
+  if (std::exchange(queue_was_unserved_, unserved) && unserved) callers_help_.store(true);
+  lock.unlock();
+  if (unserved && callers_help_.load()) WakeCallers();
 
   // One more look follows clearing the flag, for a push that read it just before.
   if (quiet_looks == kQuietLooksBeforeRest) {

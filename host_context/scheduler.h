@@ -33,8 +33,10 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
    public:
     Scope(Scheduler& scheduler, ThreadState& thread)
         : scheduler_(scheduler), thread_(thread), outer_(thread.worker) {
-      if (outer_ != nullptr && outer_->scheduler.load(std::memory_order_relaxed) == &scheduler)
+      if (outer_ != nullptr && outer_->scheduler.load(std::memory_order_relaxed) == &scheduler) {
+        outer_run_ = outer_->own_run;
         return;
+      }
       Worker*& worker = outer_ == nullptr ? thread.first_worker : outer_->inner;
       if (worker == nullptr) [[unlikely]]
         worker = Worker::Create();
@@ -45,6 +47,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
     Scope& operator=(const Scope&) = delete;
     ~Scope() {
       Worker* worker = thread_.worker;
+      worker->own_run = outer_run_;
       if (worker != outer_) {
         if (!worker->tasks.empty() || worker->wants_help.load(std::memory_order_relaxed))
             [[unlikely]] {
@@ -59,6 +62,12 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
 
     Worker& worker() const { return *thread_.worker; }
 
+    // Says that the thread is the caller of `run`. Unless it must, it then does no other run's
+    // work, which could keep it from returning.
+    void Call(const void* run) const {
+      worker().own_run = run;
+      worker().client.store(run, std::memory_order_relaxed);
+    }
     // Says that Await will follow. With one thread, that keeps the pool out of it from now on.
     void WillAwait() {
       if (scheduler_.threads_ == 1 && !serves_queue_)
@@ -74,6 +83,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
     Scheduler& scheduler_;
     ThreadState& thread_;
     Worker* outer_;
+    const void* outer_run_ = nullptr;
     bool serves_queue_ = false;
   };
 
@@ -90,7 +100,15 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
     if (!watching_.load(std::memory_order_relaxed)) [[unlikely]]
       StartWatching();
   }
-  // For a kernel's task. The same, except that the single-threaded queue runs these in order.
+  // The same for work of `run`, which any thread may have made ready.
+  void Resume(WeftTask* task, const void* run) {
+    const Worker* worker = LocalWorker();
+    const bool is_busy =
+        worker != nullptr && worker->own_run != nullptr && worker->own_run != run && !single_queue_;
+    is_busy ? Inject(task) : Continue(task);
+  }
+  // For a kernel's task. The same as Continue, except that the single-threaded queue runs these in
+  // order.
   void Enqueue(WeftTask* task) { single_queue_ ? Inject(task) : Continue(task); }
   void EnqueueBlocking(WeftTask* task);
 
@@ -133,6 +151,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   void RequestHelper();
   void StartHelper(std::unique_lock<std::mutex> lock);
   void NoteThreadStart();
+  void WakeCallers();
 
   // Finding tasks that are stuck behind long ones.
   void StartWatching();
@@ -146,6 +165,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
 
   alignas(128) std::atomic<bool> has_shared_tasks_ = false;
   std::atomic<int> starting_helpers_ = 0;
+  // Set while the pool sends no helper, as when all its threads are themselves waiting callers.
+  std::atomic<bool> callers_help_ = false;
 
   std::mutex mutex_;
   std::condition_variable helper_left_;
@@ -153,6 +174,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   std::vector<Worker*> servers_;  // Waiting callers that run the shared queue in place of helpers.
   std::shared_ptr<ThreadPool> pool_;
   int running_helpers_ = 0;
+  bool queue_was_unserved_ = false;  // At the last look.
   bool stopped_ = false;
 
   BlockingPool blocking_pool_;

@@ -19,14 +19,18 @@ extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_release(void* a
 namespace weft {
 namespace {
 
-// oneTBB keeps one of its allowed threads for a caller, so N workers need N + 1. The lowest control
-// in the process wins, so keep a single one, and never lower what the embedder would get.
-void AllowWorkers(size_t workers) {
+// Lets oneTBB give every arena all its workers at once. It keeps one of its allowed threads for a
+// caller, so N workers need N + 1. The lowest control in the process wins, so keep a single one,
+// and never lower what the embedder would get.
+void CountWorkers(int change) {
   using tbb::global_control;
   static std::mutex mutex;
+  static size_t workers = 0;
   static global_control* control = nullptr;
   const std::lock_guard lock(mutex);
-  if (global_control::active_value(global_control::max_allowed_parallelism) > workers) return;
+  workers += change;
+  if (change < 0 || global_control::active_value(global_control::max_allowed_parallelism) > workers)
+    return;
   delete std::exchange(control,
                        new global_control(global_control::max_allowed_parallelism, workers + 1));
 }
@@ -37,14 +41,18 @@ int AvailableCpus() { return tbb::info::default_concurrency(); }
 
 struct TbbArena::State {
   tbb::task_arena arena;
+  int threads;
 };
 
 TbbArena::TbbArena(int threads) {
-  AllowWorkers(threads);
-  state_ = new State{tbb::task_arena(threads, 0)};
+  CountWorkers(threads);
+  state_ = new State{tbb::task_arena(threads, 0), threads};
 }
 
-TbbArena::~TbbArena() { delete state_; }
+TbbArena::~TbbArena() {
+  CountWorkers(-state_->threads);
+  delete state_;
+}
 
 void TbbArena::Enqueue(void (*run)(void*), void* argument) {
   if (__tsan_release != nullptr) __tsan_release(argument);

@@ -121,10 +121,22 @@ void DestroyValue(WeftValue* value) noexcept {
 }
 
 void CompleteValue(WeftValue* value) noexcept {
+  // A consumer that is quicker than this thread must still find that the object is its alone.
+  const bool has_object = value->error == nullptr && IsBoxed(value->type);
+  if (has_object) internal::Retain(value, WEFT_VALUE_LEAVING - 1);
   WeftTask* waiters = TakeWaiters(value);
   // First, so that the object dies with its last consumer rather than with its producer.
-  ReleaseValue(value);
+  if (has_object ? __atomic_sub_fetch(&value->references, WEFT_VALUE_LEAVING, __ATOMIC_ACQ_REL) == 0
+                 : internal::DropReference(value)) {
+    DestroyValue(value);
+  }
   RunWaiters(waiters);
+}
+
+OutsideCallbacks::OutsideCallbacks(ThreadState& thread)
+    : thread_(thread), depth_(std::exchange(thread.callback_depth, 0)) {
+  if (thread.deferred_head != nullptr)
+    RunCallback(std::exchange(thread.deferred_head, thread.deferred_head->next));
 }
 
 void MarkReady(WeftValue* value) noexcept { RunWaiters(TakeWaiters(value)); }

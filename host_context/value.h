@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "weft/abi.h"
+#include "weft/host_context/thread_state.h"
 #include "weft/internal/boundary.h"
 
 namespace weft {
@@ -43,6 +44,20 @@ inline bool TryWait(WeftValue* value, WeftTask* waiter) noexcept {
 // CompleteValue for a value that is part of another object, and so has no references. That object
 // may be destroyed as soon as the value is ready.
 void MarkReady(WeftValue* value) noexcept;
+
+// Deeply nested callbacks are put off until the outermost returns. A thread that is going to wait
+// inside a callback makes one of these, which runs them now and for as long as it exists.
+class OutsideCallbacks {
+ public:
+  explicit OutsideCallbacks(ThreadState& thread);
+  OutsideCallbacks(const OutsideCallbacks&) = delete;
+  OutsideCallbacks& operator=(const OutsideCallbacks&) = delete;
+  ~OutsideCallbacks() { thread_.callback_depth = depth_; }
+
+ private:
+  ThreadState& thread_;
+  uint32_t depth_;
+};
 
 WeftJob* NewJob(size_t size, size_t alignment) noexcept;
 void DiscardJob(WeftJob* job) noexcept;

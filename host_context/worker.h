@@ -30,6 +30,7 @@ struct alignas(128) Worker {
   std::atomic<Scheduler*> scheduler = nullptr;  // Null between calls, when `tasks` is empty.
   std::atomic<const void*> client = nullptr;    // The run that it last worked for.
   Worker* inner = nullptr;                      // For a call from a kernel into another host.
+  const void* own_run = nullptr;  // The run that its thread called, if it is a caller.
   uint32_t tasks_run = 0;
   int cheap_steals = 0;
   bool last_task_was_slow = false;
@@ -40,7 +41,8 @@ struct alignas(128) Worker {
   std::atomic<bool> asleep = false;
   Worker* next = nullptr;
 
-  std::atomic<int64_t> watched_position = -1;  // Of the oldest task, at the last look.
+  std::atomic<int64_t> watched_position = -1;        // Of the oldest task, at the last look.
+  std::atomic<const WeftValue*> woken_by = nullptr;  // The last value that was asked to wake it.
 
  private:
   std::mutex mutex_;

@@ -1,7 +1,9 @@
 #include "weft/host_context/worker_pool.h"
 
 #include <pthread.h>
+#include <sys/resource.h>
 
+#include <algorithm>
 #include <atomic>
 #include <exception>
 #include <thread>
@@ -34,6 +36,14 @@ class ThreadPerCall final : public ThreadPool {
 
 }  // namespace
 
+int ThreadsThatFit(int wanted) {
+  constexpr rlim_t kStackBytes = rlim_t{8} << 20;
+  constexpr rlim_t kCapPerThread = 4 * kStackBytes;
+  rlimit cap{};
+  getrlimit(RLIMIT_AS, &cap);
+  return static_cast<int>(std::clamp<rlim_t>(cap.rlim_cur / kCapPerThread, 1, wanted));
+}
+
 uint32_t ProcessGeneration() {
   [[maybe_unused]] static const int registered =
       pthread_atfork(nullptr, nullptr, [] { ++generation; });
@@ -43,7 +53,7 @@ uint32_t ProcessGeneration() {
 std::shared_ptr<ThreadPool> MakeWorkerPool(int threads) {
   static const uint32_t tbb_generation = ProcessGeneration();
   if (tbb_generation != ProcessGeneration()) return std::make_shared<ThreadPerCall>();
-  return std::make_shared<TbbPool>(threads);
+  return std::make_shared<TbbPool>(ThreadsThatFit(threads));
 }
 
 }  // namespace weft

@@ -264,6 +264,119 @@ TEST_F(CallTest, TheHostMayBeDestroyedWithWorkPending) {
   EXPECT_THAT(results[kHeld], FailsWith(StatusCode::kCancelled, "Cancelled"));
 }
 
+TEST_F(CallTest, ACallbackGetsAPendingResultThatCanOnlyBeMoved) {
+  using Pointer = std::unique_ptr<int32_t>;
+  Register<[](int32_t x, ExecutionContext& context) {
+    return context.AsyncBlocking([x] { return std::make_unique<int32_t>(x); });
+  }>("make");
+  const auto main =
+      *Main([](Body& body) { return body.Op("make", {0}, {"!a.pointer"}); }).As<Pointer(int32_t)>();
+  for (int32_t x = 0; x < 200; ++x) {
+    std::promise<Result<Pointer>> outcome;
+    main.CallAsync(x, [&](Result<Pointer> result) { outcome.set_value(std::move(result)); });
+    ASSERT_EQ(**main.Call(x), x);
+    ASSERT_EQ(**outcome.get_future().get(), x);
+    ASSERT_TRUE(host().Quiesce(Patience()));
+  }
+}
+
+TEST_F(CallTest, ACallbackMayMakeTheNextCallWithoutEndOrWaitForOne) {
+  const auto quick = *MainOf("test.decrement").As<int32_t(int32_t)>();
+  int32_t last = -1;
+  const std::function<void(Result<int32_t>)> again = [&](const Result<int32_t>& x) {
+    if ((last = *x) > 0) quick.CallAsync(last, again);
+  };
+  again(100'000);
+  EXPECT_EQ(last, 0);
+
+  Register<[](int32_t x) {
+    AnyPromise first;
+    AsyncValue end = first.value();
+    for (int i = 0; i < 100; ++i) {
+      AnyPromise next;
+      const AsyncValue previous = std::exchange(end, next.value());
+      next.Forward(previous);
+    }
+    first.Forward(MakeValue<int32_t>(x));
+    return end;
+  }>("relay");
+  const auto relayed = *MainOf("relay").As<int32_t(int32_t)>();
+  MakeValue<Chain>().AndThen([&] { last = *relayed.Call(7); });
+  EXPECT_EQ(last, 7);
+}
+
+TEST_F(CallTest, EachFailureHasOneDiagnostic) {
+  Register<[](int32_t) {
+    const Status error(StatusCode::kInternal, "both");
+    return std::pair(AsyncValueRef<int32_t>(error), AsyncValueRef<int32_t>(error));
+  }>("both");
+  Register<[](int32_t) -> Result<int32_t> {
+    return Status(StatusCode::kNotFound, "gone").At({"a.txt", 3, 4});
+  }>("placed");
+  const auto main = TypedMain([](Body& body) {
+    body.Op("both", {0}, {"i32", "i32"});
+    return body.Op("placed", {0}, {"i32"});
+  });
+  for (int call = 0; call < 3; ++call) {
+    EXPECT_THAT(main.Call(0), FailsWith(StatusCode::kNotFound, "test.mlir:2:1: a.txt:3:4: gone"));
+    ASSERT_TRUE(host().Quiesce(Patience()));
+    EXPECT_THAT(model_->TakeObservations().diagnostics, ElementsAre(1, 2));
+  }
+}
+
+TEST_F(CallTest, ADeadlineEndsOnlyTheCallsThatWereMadeUnderIt) {
+  model_->Hold();
+  const Function main = MainOf("test.later");
+  const RequestContext request;
+  const AsyncValue before = Start(main, kHeld, &request);
+  request.SetTimeout(std::chrono::milliseconds(5));
+  const AsyncValue hurried = Start(main, kHeld, &request);
+  request.SetTimeout(std::chrono::hours(1));
+  host().Await(hurried);
+  const AsyncValue after = Start(main, kHeld, &request);
+  model_->Release();
+  ASSERT_TRUE(host().Quiesce(Patience()));
+  EXPECT_EQ(hurried.status().code(), StatusCode::kDeadlineExceeded);
+  EXPECT_EQ(before.Get<int32_t>(), kHeld);
+  EXPECT_EQ(after.Get<int32_t>(), kHeld);
+}
+
+TEST_F(CallTest, CallersFinishTheirWorkIfThePoolHasNoThreadToGive) {
+  struct BusyPool : ThreadPool {
+    ~BusyPool() override {
+      for (const auto& [run, argument] : calls) run(argument);
+    }
+    void Schedule(void (*run)(void*), void* argument) noexcept override {
+      const std::lock_guard lock(mutex);
+      calls.emplace_back(run, argument);
+    }
+    std::mutex mutex;
+    std::vector<std::pair<void (*)(void*), void*>> calls;
+  };
+  const auto pool = std::make_shared<BusyPool>();
+  Restart({.threads = 2, .thread_pool = pool});
+  const auto main = TypedMain(Fan("test.blocking", 3));
+  for (int call = 0; call < 20; ++call) EXPECT_TRUE(main.Call(0).ok());
+  model_.reset();
+}
+
+TEST_F(CallTest, DestroyingTheHostCancelsACallOnAnotherThreadAndLeavesItsResources) {
+  static std::atomic<bool> started;
+  started = false;
+  Register<[](int32_t, ExecutionContext& context) {
+    const std::string& text =
+        context.GetOrCreateResource<std::string>("text", Scope::kHost, 100, 'x');
+    started = true;
+    EXPECT_TRUE(Eventually([&] { return !context.cancellation().ok(); }));
+    return static_cast<int32_t>(std::ranges::count(text, 'x'));
+  }>("poll", {.traits = WEFT_TRAIT_BLOCKING});
+  const auto main = *MainOf("poll").As<int32_t(int32_t)>();
+  auto outcome = std::async(std::launch::async, [&] { return main.Call(0); });
+  ASSERT_TRUE(Eventually([] { return started.load(); }));
+  model_->DestroyHost();
+  EXPECT_EQ(*outcome.get(), 100);
+}
+
 TEST_F(CallTest, IdleWorkersUseNoCpu) {
   ASSERT_TRUE(TypedMain(Fan("test.slow", 100)).Call(0).ok());
   EXPECT_TRUE(Eventually([] {

@@ -32,6 +32,11 @@ class ScaleTest : public ExecutorTest {
       for (int i = 1; i < calls; ++i) body.Call(self, {n});
       return body.Op(kernel, body.Call(self, {n}), {"i32"});
     });
+    return Recursion(deeper);
+  }
+
+  // Function 2, which is n > 0 ? deeper(n) : n.
+  TypedFunction<int32_t(int32_t)> Recursion(FunctionId deeper) {
     const FunctionId bottom = builder_.Region({"i32"}, [](Body&) { return Values{0}; });
     return TypedMain([&](Body& body) {
       return body.Op("tfrt.if", {body.Op1("test.is_positive", {0}, "i1"), 0}, {"i32"}, {},
@@ -43,6 +48,15 @@ class ScaleTest : public ExecutorTest {
 TEST_F(ScaleTest, RecursionGoes100000Deep) {
   for (const char* kernel : {"now", "later"})
     EXPECT_EQ(*Recursion(kernel, "test.decrement").Call(100'000), 100'000);
+}
+
+TEST_F(ScaleTest, ALongFunctionRecursesAsDeepOnItsFirstCallAsOnLaterOnes) {
+  const FunctionId deeper = builder_.Region({"i32"}, [](Body& body) {
+    ValueId last = body.Call(2, {body.Op1("test.decrement", {0})})[0];
+    for (int i = 0; i < 100; ++i) last = body.Op1("now", {last});
+    return Values{last};
+  });
+  EXPECT_EQ(*Recursion(deeper).Call(1000 * kScale), 100'000 * kScale);
 }
 
 TEST_F(ScaleTest, EndlessRecursionEndsInOneErrorWithin2GB) {

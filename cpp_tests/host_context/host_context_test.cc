@@ -5,6 +5,7 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "weft/host_context/nearest_name.h"
 #include "weft/host_context/work_deque.h"
 #include "weft/runtime.h"
 
@@ -71,6 +72,19 @@ TEST(AsyncValueTest, ACallbackThatRacesWithCompletionSeesTheValue) {
     value.AndThen([&](const AsyncValueRef<int32_t>& ready) { sum += *ready; });
   producer.join();
   EXPECT_EQ(sum, 20'000);
+}
+
+TEST(TypeNameTest, SpellsOutDefaultArgumentsAndKeepsPrivateTypesApart) {
+  struct Private {};
+  EXPECT_EQ(TypeName<std::vector<float>>(), "std::vector<f32, std::allocator<f32>>");
+  EXPECT_EQ((TypeName<std::array<const Status*, 3>>()), "std::array<weft::Status const*, 3>");
+  EXPECT_EQ(TypeOf<std::function<int(int)>>()->flags & WEFT_TYPE_LOCAL, 0);
+  EXPECT_NE(TypeOf<std::vector<Private>>()->flags & WEFT_TYPE_LOCAL, 0);
+}
+
+TEST(NearestNameTest, CountsASwapAsOneEditAndIgnoresCase) {
+  const std::array<std::string_view, 2> names = {"add.i16", "add.i32"};
+  EXPECT_EQ(SuggestNearest("ADD.i23", names), "; did you mean 'add.i32'?");
 }
 
 TEST(WorkDequeTest, EachTaskGoesToExactlyOneThread) {

@@ -47,6 +47,9 @@ Status AddKernels(const HostContext& host, const WeftPlugin& plugin) {
   if (!taken.empty()) {
     return {StatusCode::kAlreadyExists, "duplicate kernel name, already registered: " + taken};
   }
+  // Its types must agree with the host's, which a trial on the staging host finds out.
+  for (const WeftKernel* kernel : host.ListKernels())
+    WEFT_RETURN_IF_ERROR(staging.kernels().Add(*kernel));
   for (const WeftKernel* kernel : kernels) WEFT_RETURN_IF_ERROR(host.kernels().Add(*kernel));
   return {};
 }

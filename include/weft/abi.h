@@ -31,11 +31,12 @@ typedef struct WeftError {
   int32_t code;  // A weft::StatusCode.
   const char* message;
   size_t message_size;
-  // Null until the error has a place. The runtime reports an error when it gives it one.
-  const char* file;
-  uint32_t line;  // 0 if the place is not known.
+  const char* file;  // Null if the error has no place.
+  uint32_t line;     // 0 if the place is not known.
   uint32_t column;
   struct WeftError* next;  // Owned. Another error found by the same operation, or null.
+  // 0 in a new error. The runtime sets it in its own, which a kernel passes on with no diagnostic.
+  uint32_t reported;
 } WeftError;
 
 enum {
@@ -60,6 +61,8 @@ typedef struct WeftTask {
 } WeftTask;
 
 #define WEFT_VALUE_READY ((uintptr_t)1)
+// In `references`: the producer's own, while it completes an object that it will not touch again.
+#define WEFT_VALUE_LEAVING ((uint32_t)1 << 31)
 
 // A reference-counted value or error that may not have arrived. `references` and `state` are
 // accessed atomically; the fields after them may be read once `state` is WEFT_VALUE_READY.
@@ -261,7 +264,8 @@ typedef struct WeftApi {
   void (*on_ready)(WeftValue* value, WeftTask* waiter);
 
   // Takes `error`, and makes it the op's results from `first` on, `count` of them at most.
-  // `report` is 0 for an op's second failure, which emits no diagnostic.
+  // `report` is 0 for an op's second failure, which emits no diagnostic. Of those results, each
+  // handle that is supplied or variadic must be null or set; the latter are released.
   void (*fail)(const WeftOp* op, WeftFrame* frame, uint32_t first, uint32_t count, WeftError* error,
                int report);
   void (*get_context)(const WeftOp* op, WeftFrame* frame, WeftContext* context);

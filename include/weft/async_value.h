@@ -89,17 +89,13 @@ class AsyncValue {
  protected:
   template <typename Self, typename F>
   static void Subscribe(const Self& self, F callback) {
-    if (!self)
-      throw StatusError({StatusCode::kFailedPrecondition, "AndThen on an empty reference"});
-    WeftJob* job = internal::NewJob([self, callback = std::move(callback)]() mutable {
+    internal::CallWhenReady(self.handle(), [self, callback = std::move(callback)]() mutable {
       if constexpr (std::is_invocable_v<F&, const Self&>) {
         callback(self);
       } else {
         callback();
       }
     });
-    job->task.run = &internal::RunAndDiscardJob;
-    internal::api->on_ready(self.handle(), &job->task);
   }
 
  private:
@@ -152,12 +148,19 @@ inline AsyncValue MakeError(Status error) {
 // Calls `callback(std::span<const AsyncValue>)` once all of `values` are ready, as AndThen would.
 template <typename F>
 void WhenAllReady(std::vector<AsyncValue> values, F callback, size_t known_ready = 0) {
-  while (known_ready < values.size() && values[known_ready].IsReady()) ++known_ready;
-  if (known_ready == values.size()) return callback(std::span<const AsyncValue>(values));
-  const AsyncValue pending = values[known_ready];
-  pending.AndThen(
-      [values = std::move(values), callback = std::move(callback), known_ready]() mutable {
-        WhenAllReady(std::move(values), std::move(callback), known_ready);
+  for (; known_ready < values.size() && values[known_ready].IsReady(); ++known_ready) {
+  }
+  WeftValue ready{};
+  ready.state = WEFT_VALUE_READY;
+  // The callback holds no reference but those in `values`, so it may move an object out of one.
+  WeftValue* awaited = known_ready < values.size() ? values[known_ready].handle() : &ready;
+  internal::CallWhenReady(
+      awaited, [values = std::move(values), callback = std::move(callback), known_ready]() mutable {
+        if (known_ready + 1 >= values.size()) {
+          callback(std::span<const AsyncValue>(values));
+        } else {
+          WhenAllReady(std::move(values), std::move(callback), known_ready);
+        }
       });
 }
 

@@ -36,8 +36,8 @@ struct HostOptions {
   int threads = 0;
   // The most threads for blocking work. More work than that waits its turn.
   int blocking_threads = 256;
-  // Starts no threads. All tasks, blocking ones too, go to one queue, which runs in order and only
-  // while a thread waits in a call, Await() or Quiesce().
+  // Starts no threads, except one for deadlines. All tasks, blocking ones too, go to one queue,
+  // which runs in order and only while a thread waits in a call, Await() or Quiesce().
   bool single_threaded_queue = false;
   std::shared_ptr<ThreadPool> thread_pool = nullptr;
   std::shared_ptr<Allocator> allocator = nullptr;
@@ -76,7 +76,7 @@ class WEFT_EXPORT HostContext {
                  std::chrono::steady_clock::time_point::max()) const;
   void Await(const AsyncValue& value) const { Await(std::span(&value, 1)); }
 
-  // The same, until every call that has returned has also finished, with all the tasks it queued.
+  // The same, until there is no call that has returned but still has work or tasks pending.
   bool Quiesce(std::chrono::steady_clock::time_point deadline =
                    std::chrono::steady_clock::time_point::max()) const;
 

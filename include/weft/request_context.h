@@ -39,12 +39,13 @@ class WEFT_EXPORT RequestContext {
   // Skips every op that has not started, in present and later calls. Results that are still
   // pending fail at once, on this thread; kernels that are running go on to their end.
   void Cancel() const;
-  // The same with DEADLINE_EXCEEDED, on the host's timer thread. Applies to calls made afterwards.
+  // Each call made afterwards is cancelled at that time with DEADLINE_EXCEEDED, on the host's timer
+  // thread. Earlier calls keep their own deadlines.
   void SetDeadline(std::chrono::steady_clock::time_point deadline) const;
   void SetTimeout(std::chrono::nanoseconds timeout) const;
 
-  // Ready once the calls made so far have finished, with every task that they queued. That may be
-  // later than their results.
+  // Ready once none of its calls, present or later, is still running or has a task queued. That may
+  // be later than their results.
   AsyncValueRef<Chain> Finished() const;
 
   const std::shared_ptr<Request>& request() const { return request_; }

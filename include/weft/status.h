@@ -154,7 +154,8 @@ class [[nodiscard]] Status {
                               nullptr,
                               0,
                               0,
-                              nullptr};
+                              nullptr,
+                              0};
     return Share(&error);
   }
 
@@ -185,7 +186,8 @@ class [[nodiscard]] Status {
                                  location != nullptr ? file : nullptr,
                                  place.line,
                                  place.column,
-                                 Retain(next)};
+                                 Retain(next),
+                                 0};
   }
 
   WeftError* error_ = nullptr;

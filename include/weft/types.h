@@ -13,12 +13,7 @@
 #include <type_traits>
 
 #include "weft/abi.h"
-
-// At global scope, because GCC leaves the function's own namespace out of the type's name.
-template <typename T>
-constexpr const char* WeftInternalSpell() {
-  return __PRETTY_FUNCTION__;
-}
+#include "weft/internal/type_spelling.h"
 
 namespace weft {
 
@@ -77,14 +72,12 @@ constexpr std::string_view TypeName() {
   } else if constexpr (std::is_same_v<T, Chain>) {
     return "!tfrt.chain";
   } else {
-    const std::string_view function = WeftInternalSpell<T>();
-    const std::string_view rest = function.substr(function.find("T = ") + 4);
-    return rest.substr(0, rest.size() - 1);
+    return internal::Spelling<T>::kName;
   }
 }
 
-// Use at global scope, before any kernel names the type: WEFT_DECLARE_TYPE(geo::Point,
-// "!geo.point");
+// Use at global scope, before any kernel names the type. A type with a comma needs an alias.
+//   WEFT_DECLARE_TYPE(geo::Point, "!geo.point");
 #define WEFT_DECLARE_TYPE(type, name)                 \
   template <>                                         \
   constexpr std::string_view weft::TypeName<type>() { \
@@ -104,8 +97,14 @@ struct [[gnu::visibility("hidden")]] TypeDescriptor {
     std::copy(kName.begin(), kName.end(), text.begin());
     return text;
   }();
-  // Unnamed namespaces, lambdas and types inside functions are spelled with these.
-  static constexpr bool kLocal = kName.find_first_of("{(") != std::string_view::npos;
+  // How compilers spell unnamed namespaces and types, lambdas, and types inside functions.
+  static constexpr bool kLocal = [] {
+    for (const std::string_view mark : {"anonymous}", "(anonymous", "<unnamed", "(unnamed",
+                                        "<lambda", "(lambda", ")::", "const::"}) {
+      if (kName.find(mark) != std::string_view::npos) return true;
+    }
+    return false;
+  }();
   static void Destroy(void* object) { static_cast<T*>(object)->~T(); }
   static constexpr WeftType kType = {
       sizeof(WeftType),

@@ -91,10 +91,18 @@ WeftJob* NewJob(F closure) {
   return job;
 }
 
-inline void RunAndDiscardJob(WeftTask* task) {
-  auto* job = reinterpret_cast<WeftJob*>(task);
-  job->body(job);
-  api->discard_job(job);
+// `callback` must keep `value` alive.
+template <typename F>
+void CallWhenReady(WeftValue* value, F callback) {
+  if (value == nullptr)
+    throw StatusError({StatusCode::kFailedPrecondition, "an empty async value is never ready"});
+  WeftJob* job = NewJob(std::move(callback));
+  job->task.run = [](WeftTask* task) {
+    auto* self = reinterpret_cast<WeftJob*>(task);
+    self->body(self);
+    api->discard_job(self);
+  };
+  api->on_ready(value, &job->task);
 }
 
 }  // namespace weft::internal

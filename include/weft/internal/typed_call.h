@@ -21,7 +21,7 @@ template <typename T>
 T TakeObject(const AsyncValue& value) {
   T& object = value.Get<T>();
   for (const WeftValue* link = value.handle(); link != nullptr; link = link->owner) {
-    if (__atomic_load_n(&link->references, __ATOMIC_ACQUIRE) == 1) continue;
+    if ((__atomic_load_n(&link->references, __ATOMIC_ACQUIRE) & ~WEFT_VALUE_LEAVING) == 1) continue;
     if constexpr (std::is_copy_constructible_v<T>) {
       return object;
     } else {
