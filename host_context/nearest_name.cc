@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cstddef>
 #include <cstdint>
 #include <numeric>
 #include <utility>
-
-#include "absl/strings/ascii.h"
 
 namespace weft {
 namespace {
@@ -18,7 +17,8 @@ constexpr size_t kComparedLength = 96;
 // Swapping two neighbours is one edit.
 size_t EditDistance(std::string_view a, std::string_view b) {
   const auto same = [&](size_t i, size_t j) {
-    return absl::ascii_tolower(a[i]) == absl::ascii_tolower(b[j]);
+    return std::tolower(static_cast<unsigned char>(a[i])) ==
+           std::tolower(static_cast<unsigned char>(b[j]));
   };
   // For the prefixes of `a` that end with this letter, with the last, and with the one before.
   std::array<size_t, kComparedLength + 1> row{}, last{}, before{};
