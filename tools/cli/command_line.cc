@@ -10,6 +10,7 @@
 
 #include "weft/tools/cli/commands.h"
 #include "weft/tools/common/tool_main.h"
+#include "weft/tools/common/verbatim_parse.h"
 
 namespace weft::tools {
 namespace {
@@ -38,7 +39,6 @@ Command<Options> AddCommand(CLI::App& parent, const std::string& name, const std
 // An option that takes one value each time it is given.
 CLI::Option* AddRepeatable(CLI::App& app, const std::string& name, std::vector<std::string>& values,
                            const std::string& description) {
-  // CLI11's own vector options would read "[a,b]" as two values.
   const auto append = [&values](const std::string& value) { values.push_back(value); };
   return app.add_option_function<std::string>(name, append, description)->trigger_on_parse();
 }
@@ -152,7 +152,7 @@ std::string DescribeBadUsage(const CLI::App* app, const CLI::Error& error) {
   const std::string command = chosen.empty() ? "weft" : "weft " + chosen.front()->get_name();
   const std::string problem =
       chosen.empty() && app->remaining_size() > 0
-          ? "expected a subcommand, found '" + app->remaining().front() + "'"
+          ? "expected a subcommand, found '" + WithoutGuard(app->remaining().front()) + "'"
           : error.what();
   return "weft: error: " + problem + "\nRun '" + command + " --help' for usage.\n";
 }
@@ -173,7 +173,7 @@ int WeftMain(int argc, char** argv) {
       "usage.");
 
   try {
-    app.parse(argc, argv);
+    ParseVerbatim(app, argc, argv);
   } catch (const CLI::ParseError& error) {
     if (app.exit(error) != 0) return kExitBadUsage;
   }
