@@ -46,6 +46,7 @@ TEST_F(PluginTest, ABareNameIsAFileInTheWorkingFolder) {
                              std::filesystem::copy_options::skip_existing);
   std::filesystem::current_path(folder);
   const Status status = LoadPlugin(host_, "un café.so");
+  EXPECT_THAT(LoadSharedLibrary(HostContext(), "un café.so"), IsOk());
   std::filesystem::current_path(start);
   ASSERT_THAT(status, IsOk());
   EXPECT_EQ(RunSeven(), 7);
@@ -94,6 +95,23 @@ TEST_F(PluginTest, SaysWhyAFileCannotBeLoaded) {
   std::ofstream(text) << std::string(1000, 'x');
   EXPECT_THAT(LoadPlugin(host_, text), StatusIs(StatusCode::kInvalidArgument, HasSubstr("ELF")));
   EXPECT_THAT(LoadPlugin(host_, ""), StatusIs(StatusCode::kInvalidArgument, HasSubstr("empty")));
+}
+
+TEST_F(PluginTest, LoadSharedLibrarySearchesForANameThatIsNoFile) {
+  EXPECT_THAT(LoadSharedLibrary(host_, "libm.so.6"), IsOk());
+}
+
+TEST_F(PluginTest, RefusesAFileThatIsCutShort) {
+  for (const size_t size : {100, 1000, 4097}) {
+    std::string start(size, '\0');
+    ASSERT_TRUE(std::ifstream(Library("small_twin")).read(start.data(), std::ssize(start)));
+    const std::string path = testing::TempDir() + "cut.so";
+    std::ofstream(path) << start;
+    const auto refused =
+        StatusIs(StatusCode::kInvalidArgument, AllOf(StartsWith(path), HasSubstr("cut short")));
+    EXPECT_THAT(LoadPlugin(host_, path), refused);
+    EXPECT_THAT(LoadSharedLibrary(host_, path), refused);
+  }
 }
 
 TEST_F(PluginTest, OnlyLoadSharedLibraryAcceptsAPlainLibrary) {

@@ -5,8 +5,10 @@
 #include <cstdint>
 #include <mutex>
 #include <string_view>
+#include <system_error>
 #include <vector>
 
+#include "weft/host_context/plugin/elf_check.h"
 #include "weft/plugin.h"
 
 namespace weft {
@@ -64,6 +66,7 @@ Result<void*> Open(const std::string& name, int scope) {
 Status Load(const HostContext& host, const std::string& name, IfNotPlugin otherwise) {
   // dlopen() would take the empty name to mean the program itself.
   if (name.empty()) return {StatusCode::kInvalidArgument, "the library's name is empty"};
+  WEFT_RETURN_IF_ERROR(CheckSegmentsFit(name));
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   // Local, so that two plugins may have functions of the same name.
@@ -84,16 +87,22 @@ Status About(const std::string& name, const Status& status) {
   return {status.code(), name + ": " + std::string(status.message())};
 }
 
+// dlopen() would search for a name without a slash.
+std::filesystem::path WithFolder(const std::filesystem::path& path) {
+  return path.empty() || path.has_parent_path() ? path : "." / path;
+}
+
 }  // namespace
 
 Status LoadPlugin(const HostContext& host, const std::filesystem::path& path) {
-  // dlopen() would search for a name without a slash.
-  const bool bare = !path.empty() && !path.has_parent_path();
-  return About(path, Load(host, bare ? "." / path : path, IfNotPlugin::kFail));
+  return About(path, Load(host, WithFolder(path), IfNotPlugin::kFail));
 }
 
 Status LoadSharedLibrary(const HostContext& host, const std::string& name) {
-  return About(name, Load(host, name, IfNotPlugin::kShareSymbols));
+  std::error_code ignored;
+  const bool is_file = std::filesystem::is_regular_file(name, ignored);
+  return About(name,
+               Load(host, is_file ? WithFolder(name).string() : name, IfNotPlugin::kShareSymbols));
 }
 
 }  // namespace weft
