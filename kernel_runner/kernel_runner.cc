@@ -14,11 +14,13 @@ namespace weft {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
 using std::chrono::nanoseconds;
 
 // Keeps the sum of a time and `duration` from overflowing.
-nanoseconds Bounded(nanoseconds duration) {
-  return std::clamp<nanoseconds>(duration, {}, std::chrono::years(1));
+nanoseconds Bounded(Seconds duration) {
+  constexpr Seconds kLongest = std::chrono::years(1);
+  return std::chrono::round<nanoseconds>(std::max(Seconds(), std::min(duration, kLongest)));
 }
 
 template <typename... Parts>
@@ -75,8 +77,7 @@ class KernelRunner::State {
 
   // An error with the kernel's name, at the place where the runner was made.
   Status Error(StatusCode code, const auto&... parts) const {
-    return Status(code, Join("kernel '", op.kernel, "' ", parts...))
-        .At({op.location.file_name(), op.location.line(), op.location.column()});
+    return Status(code, Join("kernel '", op.kernel, "' ", parts...)).At(op.place());
   }
 
   // Returns only a failure that no result holds.
@@ -94,7 +95,7 @@ class KernelRunner::State {
     WEFT_RETURN_IF_ERROR(request.RenewIfCancelled());
     if (!outcome.unfinished.empty()) {
       return Error(StatusCode::kDeadlineExceeded, "did not finish within ",
-                   std::chrono::duration<double>(timeout).count(), " s: ", outcome.unfinished);
+                   Seconds(timeout).count(), " s: ", outcome.unfinished);
     }
     WEFT_ASSIGN_OR_RETURN(results, std::move(outcome.results));
     return result_count == 0 && !diagnostics.empty() ? diagnostics.front() : Status();
@@ -102,8 +103,7 @@ class KernelRunner::State {
 
   Status RunWhile(const std::function<bool()>& keep_running) {
     WEFT_RETURN_IF_ERROR(first_mistake_);
-    WEFT_ASSIGN_OR_RETURN(const size_t result_count,
-                          DeclaredResultCount(*host.context(), op.kernel));
+    WEFT_ASSIGN_OR_RETURN(const size_t result_count, DeclaredResultCount(*host.context(), op));
     WEFT_RETURN_IF_ERROR(Run(result_count));
     WEFT_RETURN_IF_ERROR(FirstError(*results));
     const RequestContext shared = request.Get();
@@ -231,12 +231,12 @@ KernelRunner& KernelRunner::AppendResource(std::string_view name, const AsyncVal
   return *this;
 }
 
-KernelRunner& KernelRunner::SetTimeout(nanoseconds timeout) {
+KernelRunner& KernelRunner::SetTimeout(Seconds timeout) {
   state_->timeout = Bounded(timeout);
   return *this;
 }
 
-KernelRunner& KernelRunner::CancelAfter(nanoseconds delay) {
+KernelRunner& KernelRunner::CancelAfter(Seconds delay) {
   state_->cancel_delay = Bounded(delay);
   return *this;
 }

@@ -21,23 +21,19 @@ constexpr std::string_view kEntryName = "KernelRunner.entry";
 // Keeps a count such as -1 from exhausting memory.
 constexpr size_t kMaxResults = size_t{1} << 20;
 
-Result<const WeftKernel*> FindKernel(const HostContext& host, std::string_view name) {
+Result<const WeftKernel*> FindKernel(const HostContext& host, std::string_view name,
+                                     const Location& place) {
   if (const WeftKernel* kernel = host.FindKernel(name)) return kernel;
   std::vector<std::string_view> names;
   for (const WeftKernel* kernel : host.ListKernels()) names.emplace_back(kernel->name);
   return Status(StatusCode::kNotFound,
-                "Kernel not found: " + std::string(name) + SuggestNearest(name, names));
+                "Kernel not found: " + std::string(name) + SuggestNearest(name, names))
+      .At(place);
 }
 
 Specs Fixed(Specs specs) {
   const bool variadic = !specs.empty() && (specs.back()->flags & WEFT_VALUE_VARIADIC) != 0;
   return specs.first(specs.size() - (variadic ? 1 : 0));
-}
-Specs FixedOperands(const WeftKernel& kernel) {
-  return Fixed({kernel.operands, kernel.operand_count});
-}
-Specs FixedResults(const WeftKernel& kernel) {
-  return Fixed({kernel.results, kernel.result_count});
 }
 
 // To the binder a user type's name is only a label. It would leave this check to the run, whose
@@ -58,35 +54,37 @@ Status CheckArgumentTypes(const WeftKernel& kernel, std::span<const AsyncValue> 
 
 class Builder {
  public:
-  Builder(const HostContext& host, const std::source_location& location)
+  Builder(const HostContext& host, const OneOp& op, size_t result_count)
       : host_(host),
-        location_{.file = Intern(location.file_name()),
-                  .line = location.line(),
-                  .column = location.column()} {}
+        op_(op),
+        result_count_(result_count),
+        location_{.file = Intern(op.location.file_name()),
+                  .line = op.location.line(),
+                  .column = op.location.column()} {}
 
-  // The result refers to `op`.
-  Result<ProgramDef> Build(const OneOp& op, size_t result_count) && {
-    WEFT_ASSIGN_OR_RETURN(const WeftKernel* kernel, FindKernel(host_, op.kernel));
-    WEFT_RETURN_IF_ERROR(CheckArgumentTypes(*kernel, op.arguments).At(program_.Locate(location_)));
+  // The result refers to the op.
+  Result<ProgramDef> Build() && {
+    WEFT_ASSIGN_OR_RETURN(const WeftKernel* kernel, FindKernel(host_, op_.kernel, op_.place()));
+    WEFT_RETURN_IF_ERROR(CheckArgumentTypes(*kernel, op_.arguments).At(op_.place()));
     FunctionDef entry = {
         .name = Intern(kEntryName), .location = location_, .return_location = location_};
-    WEFT_ASSIGN_OR_RETURN(entry.attributes, AddAttributes(*kernel, op.attributes));
+    WEFT_ASSIGN_OR_RETURN(entry.attributes, AddAttributes(*kernel, op_.attributes));
 
-    entry.argument_count = op.arguments.size();
-    for (const AsyncValue& argument : op.arguments) {
+    entry.argument_count = op_.arguments.size();
+    for (const AsyncValue& argument : op_.arguments) {
       entry.operands.push_back(entry.value_types.size());
       entry.value_types.push_back(Label(argument.type()));
     }
-    entry.result_types = Labels(FixedResults(*kernel));
-    entry.result_types.resize(result_count, Label(nullptr));
+    entry.result_types = Labels({kernel->results, kernel->result_count}, result_count_);
+    entry.result_types.resize(result_count_, Label(nullptr));
     for (const StringId type : entry.result_types) {
       entry.returned.push_back(entry.value_types.size());
       entry.value_types.push_back(type);
     }
-    entry.ops.push_back({.name = Intern(op.kernel),
+    entry.ops.push_back({.name = Intern(op_.kernel),
                          .location = location_,
                          .operands = {0, entry.argument_count},
-                         .results = {entry.argument_count, static_cast<uint32_t>(result_count)},
+                         .results = {entry.argument_count, static_cast<uint32_t>(result_count_)},
                          .attributes = {0, static_cast<uint32_t>(entry.attributes.size())}});
     program_.functions.push_back(std::move(entry));
     return std::move(program_);
@@ -103,9 +101,12 @@ class Builder {
   StringId Label(const WeftType* type) {
     return Intern(type != nullptr ? type->name : "!weft.any");
   }
-  std::vector<StringId> Labels(Specs specs) {
+  // A variadic spec is repeated until there are `count` labels.
+  std::vector<StringId> Labels(Specs specs, size_t count) {
     std::vector<StringId> labels;
-    for (const WeftValueSpec* spec : specs) labels.push_back(Label(spec->type));
+    for (const WeftValueSpec* spec : Fixed(specs)) labels.push_back(Label(spec->type));
+    if (labels.size() < std::min(specs.size(), count))
+      labels.resize(count, Label(specs.back()->type));
     return labels;
   }
 
@@ -147,22 +148,27 @@ class Builder {
   }
 
   Result<FunctionId> AddNativeFunction(std::string_view kernel_name) {
-    WEFT_ASSIGN_OR_RETURN(const WeftKernel* kernel, FindKernel(host_, kernel_name));
+    WEFT_ASSIGN_OR_RETURN(const WeftKernel* kernel, FindKernel(host_, kernel_name, op_.place()));
     std::vector<FunctionDef>& functions = program_.functions;
     const StringId name = Intern(kernel_name);
     const FunctionId id =
         std::ranges::find(functions, name, &FunctionDef::name) - functions.begin();
     if (id < functions.size()) return id;
-    functions.push_back({.name = name,
-                         .kind = FunctionKind::kNative,
-                         .location = location_,
-                         .argument_count = static_cast<uint32_t>(FixedOperands(*kernel).size()),
-                         .value_types = Labels(FixedOperands(*kernel)),
-                         .result_types = Labels(FixedResults(*kernel))});
+    std::vector<StringId> arguments =
+        Labels({kernel->operands, kernel->operand_count}, op_.arguments.size());
+    functions.push_back(
+        {.name = name,
+         .kind = FunctionKind::kNative,
+         .location = location_,
+         .argument_count = static_cast<uint32_t>(arguments.size()),
+         .value_types = std::move(arguments),
+         .result_types = Labels({kernel->results, kernel->result_count}, result_count_)});
     return id;
   }
 
   const HostContext& host_;
+  const OneOp& op_;
+  const size_t result_count_;
   ProgramDef program_;
   std::map<std::string_view, StringId> string_ids_;
   const LocationDef location_;
@@ -170,18 +176,19 @@ class Builder {
 
 }  // namespace
 
-Result<size_t> DeclaredResultCount(const HostContext& host, std::string_view kernel) {
-  WEFT_ASSIGN_OR_RETURN(const WeftKernel* found, FindKernel(host, kernel));
-  return FixedResults(*found).size();
+Result<size_t> DeclaredResultCount(const HostContext& host, const OneOp& op) {
+  WEFT_ASSIGN_OR_RETURN(const WeftKernel* found, FindKernel(host, op.kernel, op.place()));
+  return Fixed({found->results, found->result_count}).size();
 }
 
 Result<Function> LoadOneOp(const HostContext& host, const OneOp& op, size_t result_count) {
   if (result_count > kMaxResults) {
     return Status(StatusCode::kInvalidArgument,
                   "a run may have " + std::to_string(kMaxResults) + " results, but " +
-                      std::to_string(result_count) + " were asked for");
+                      std::to_string(result_count) + " were asked for")
+        .At(op.place());
   }
-  WEFT_ASSIGN_OR_RETURN(const ProgramDef def, Builder(host, op.location).Build(op, result_count));
+  WEFT_ASSIGN_OR_RETURN(const ProgramDef def, Builder(host, op, result_count).Build());
   WEFT_ASSIGN_OR_RETURN(std::string bytes, WriteProgram(def));
   WEFT_ASSIGN_OR_RETURN(const Program program, Program::Load(host, std::move(bytes)));
   return program.Find(kEntryName);

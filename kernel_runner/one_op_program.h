@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <source_location>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "weft/internal/runner_attribute.h"
@@ -14,6 +13,8 @@
 namespace weft {
 
 struct OneOp {
+  Location place() const { return {location.file_name(), location.line(), location.column()}; }
+
   std::string kernel;
   std::source_location location;
   std::vector<AsyncValue> arguments;
@@ -21,7 +22,7 @@ struct OneOp {
 };
 
 // How many results the kernel declares, leaving out variadic ones.
-Result<size_t> DeclaredResultCount(const HostContext& host, std::string_view kernel);
+Result<size_t> DeclaredResultCount(const HostContext& host, const OneOp& op);
 
 // A function that passes its arguments to `op` and returns its results.
 Result<Function> LoadOneOp(const HostContext& host, const OneOp& op, size_t result_count);

@@ -34,6 +34,28 @@ TEST(KernelRunnerTest, TextArgumentsBecomeStrings) {
   KernelRunner runner("tfrt_test.append_string");
   EXPECT_EQ(runner.SetArgs("warp", std::string_view("weft")).RunAndGetResult<std::string>(),
             "warpweft");
+  std::string buffer = "ab";
+  EXPECT_EQ(KernelRunner("tfrt_test.append_string")
+                .SetArgs(buffer.data(), "c")
+                .RunAndGetResult<std::string>(),
+            "abc");
+}
+
+TEST(KernelRunnerTest, LongLongIsA64BitInteger) {
+  EXPECT_EQ(KernelRunner("tfrt.add.i64").SetArgs(1LL, -3LL).RunAndGetResult<int64_t>(), -2);
+  EXPECT_EQ(KernelRunner("tfrt.add.ui64").SetArgs(1ULL, 2ULL).RunAndGetResult<uint64_t>(), 3);
+  EXPECT_EQ(KernelRunner("tfrt.constant.i64").AddAttribute(5LL).RunAndGetResult<int64_t>(), 5);
+}
+
+TEST(KernelRunnerTest, AVariadicFunctionTakesTheRunsArgumentsAndResults) {
+  KernelRunner sum("tfrt_test.do.async");
+  sum.AddFunctionAttribute("tfrt_test.sum");
+  EXPECT_EQ(sum.SetArgs(1, 2).RunAndGetResult<int32_t>(), 3);
+  EXPECT_EQ(sum.SetArgs(4).RunAndGetResult<int32_t>(), 7);
+
+  KernelRunner echo("tfrt_test.do.async");
+  echo.AddFunctionAttribute("tfrt_test.multi_arg_result").SetArgs(1.5, "x");
+  EXPECT_EQ((echo.RunAndGetResults<double, std::string>()), std::tuple(1.5, "x"));
 }
 
 TEST(KernelRunnerTest, ValuesNeedNotBeCopyable) {
@@ -132,6 +154,14 @@ TEST(KernelRunnerMisuseTest, UnknownKernel) {
                        "Kernel not found: tfrt.ad.i32; did you mean 'tfrt.add.i32'?"));
   EXPECT_THAT(KernelRunner("tfrt_test.do.async").AddFunctionAttribute("absent").TryRun(0),
               StatusIs(StatusCode::kNotFound, HasSubstr("absent")));
+}
+
+TEST(KernelRunnerMisuseTest, AnUnknownKernelIsPlacedAtTheRunnersLine) {
+  const uint32_t line = __LINE__ + 1;
+  KernelRunner runner("absent");
+  for (const Status& status : {runner.TryRun(1), runner.RunWhile([] { return false; })}) {
+    EXPECT_EQ(status.location().value_or(Location()).line, line);
+  }
 }
 
 TEST(KernelRunnerMisuseTest, WrongArguments) {

@@ -38,6 +38,12 @@ TEST(KernelRunnerTimeoutTest, NamesAKernelWhosePromiseIsNeverKept) {
               IsOkAndHolds(6));
 }
 
+TEST(KernelRunnerTimeoutTest, TheLongestDurationOfAnyUnitMeansNever) {
+  KernelRunner runner("tfrt_test.async_add.i32");
+  runner.SetTimeout(std::chrono::hours::max()).CancelAfter(std::chrono::seconds::max());
+  EXPECT_THAT(runner.SetArgs(1, 2).TryRunAndGetResult<int32_t>(), IsOkAndHolds(3));
+}
+
 void SpinUntilCancelled(const ExecutionContext& context) {
   while (context.cancellation().ok()) std::this_thread::yield();
 }

@@ -56,8 +56,8 @@ class WEFT_EXPORT KernelRunner {
   KernelRunner& AddKernels(const std::function<Status(KernelRegistry)>& register_kernels);
   KernelRunner& AddPlugin(const std::filesystem::path& path);
 
-  // Appends arguments. Text becomes a std::string. An AsyncValue is passed as it is, so it may be
-  // pending or failed.
+  // Appends arguments. Text becomes a std::string, and `long long` an int64_t. An AsyncValue is
+  // passed as it is, so it may be pending or failed.
   template <typename... Args>
   KernelRunner& SetArgs(Args&&... values) {
     (AppendArgument(ToValue(std::forward<Args>(values))), ...);
@@ -90,7 +90,8 @@ class WEFT_EXPORT KernelRunner {
   KernelRunner& AddTypeAttribute(DType dtype);
   // Copies the elements.
   KernelRunner& AddDenseAttribute(const Tensor& tensor);
-  // A function that does what the registered kernel `kernel_name` does.
+  // A function that does what the registered kernel `kernel_name` does. If that is variadic, the
+  // function has as many arguments or results as the run has.
   KernelRunner& AddFunctionAttribute(std::string_view kernel_name);
 
   // These construct what ExecutionContext::RequestData and FindResource give.
@@ -104,9 +105,9 @@ class WEFT_EXPORT KernelRunner {
   }
 
   // A run that lasts longer, 30 s unless set, is cancelled and gives DEADLINE_EXCEEDED.
-  KernelRunner& SetTimeout(std::chrono::nanoseconds timeout);
+  KernelRunner& SetTimeout(std::chrono::duration<double> timeout);
   // Cancels every run that is still going after `delay`.
-  KernelRunner& CancelAfter(std::chrono::nanoseconds delay);
+  KernelRunner& CancelAfter(std::chrono::duration<double> delay);
   // Cancels the run in progress, or else the next one.
   KernelRunner& Cancel();
 
@@ -168,10 +169,11 @@ class WEFT_EXPORT KernelRunner {
     using T = std::decay_t<Arg>;
     if constexpr (std::is_base_of_v<AsyncValue, T>) {
       return std::forward<Arg>(value);
-    } else if constexpr (std::is_same_v<T, const char*> || std::is_same_v<T, std::string_view>) {
+    } else if constexpr (std::is_same_v<T, char*> || std::is_same_v<T, const char*> ||
+                         std::is_same_v<T, std::string_view>) {
       return MakeValue<std::string>(value);
     } else {
-      return MakeValue<T>(std::forward<Arg>(value));
+      return MakeValue<internal::ProgramType<T>>(std::forward<Arg>(value));
     }
   }
 

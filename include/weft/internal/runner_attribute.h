@@ -12,11 +12,19 @@
 
 namespace weft::internal {
 
+// The type that a program has for a T. `long long` is as wide as int64_t, yet another C++ type.
+template <typename T>
+using ProgramType =
+    std::conditional_t<std::is_same_v<T, long long>, int64_t,
+                       std::conditional_t<std::is_same_v<T, unsigned long long>, uint64_t, T>>;
+
 struct RunnerAttribute {
   template <typename T>
   static RunnerAttribute Of(const T& value) {
     if constexpr (std::is_same_v<T, std::string>) {
       return {.kind = WEFT_ATTRIBUTE_STRING, .bytes = value};
+    } else if constexpr (!std::is_same_v<T, ProgramType<T>>) {
+      return Of<ProgramType<T>>(value);
     } else {
       static_assert(
           kIsUnboxed<T> && kDTypeOf<T> != WEFT_DTYPE_NONE,
