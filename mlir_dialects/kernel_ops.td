@@ -97,12 +97,13 @@ let IsExact = false in {
   defm : Unary<"tfrt.negate", numbers>;
   defm : Binary<"tfrt.div", floats # complexes>;
   defm : Binary<"tfrt.ieee_div", floats>;
-  foreach name = ["rem", "minimum", "maximum"] in defm : Binary<"tfrt." # name, reals>;
+  defm : Binary<"tfrt.rem", reals>;
+  foreach name = ["minimum", "maximum"] in defm : Binary<"tfrt." # name, ["i1"] # reals>;
   foreach name = ["minnum", "maxnum"] in defm : Binary<"tfrt." # name, floats>;
 
   defm : Comparison<"tfrt.notequal", scalars>;
   foreach name = ["less", "lessequal", "greater", "greaterequal"] in
-    defm : Comparison<"tfrt." # name, reals>;
+    defm : Comparison<"tfrt." # name, ["i1"] # reals>;
   defm : Family<"tfrt.select", scalars, ["i1", "T", "T"], ["T"]>;
 
   foreach name = ["or", "xor"] in defm : Binary<"tfrt." # name, bit_vectors>;

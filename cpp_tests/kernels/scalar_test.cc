@@ -112,6 +112,19 @@ TEST(ScalarTest, LogicAndSelection) {
   EXPECT_EQ(Eval<double>("tfrt.select.f64", false, 1.0, 2.0), 2);
 }
 
+TEST(ScalarTest, FalseIsLessThanTrue) {
+  for (const bool a : {false, true}) {
+    for (const bool b : {false, true}) {
+      EXPECT_EQ(Eval<bool>("tfrt.less.i1", a, b), !a && b);
+      EXPECT_EQ(Eval<bool>("tfrt.lessequal.i1", a, b), !a || b);
+      EXPECT_EQ(Eval<bool>("tfrt.greater.i1", a, b), a && !b);
+      EXPECT_EQ(Eval<bool>("tfrt.greaterequal.i1", a, b), a || !b);
+      EXPECT_EQ(Eval<bool>("tfrt.minimum.i1", a, b), a && b);
+      EXPECT_EQ(Eval<bool>("tfrt.maximum.i1", a, b), a || b);
+    }
+  }
+}
+
 TEST(ScalarTest, DivisionTruncatesTowardZero) {
   EXPECT_EQ((KernelRunner("tfrt.div.i32").SetArgs(-7, 2).RunAndGetResults<int32_t, int32_t>()),
             std::tuple(-3, -1));

@@ -100,8 +100,8 @@ void AddArithmeticKernels(KernelAdder& kernels) {
   kernels.AddPure<BinaryOp<std::divides<>>>("tfrt.ieee_div", kFloats);
   kernels.AddPure<IntegerRemainder>("tfrt.rem", kIntegers);
   kernels.AddPure<FloatRemainder>("tfrt.rem", kFloats);
-  kernels.AddPure<Extreme<std::less<>, OnNan::kPropagate>>("tfrt.minimum", kReals);
-  kernels.AddPure<Extreme<std::greater<>, OnNan::kPropagate>>("tfrt.maximum", kReals);
+  kernels.AddPure<Extreme<std::less<>, OnNan::kPropagate>>("tfrt.minimum", kBool + kReals);
+  kernels.AddPure<Extreme<std::greater<>, OnNan::kPropagate>>("tfrt.maximum", kBool + kReals);
   kernels.AddPure<Extreme<std::less<>, OnNan::kIgnore>>("tfrt.minnum", kFloats);
   kernels.AddPure<Extreme<std::greater<>, OnNan::kIgnore>>("tfrt.maxnum", kFloats);
 }

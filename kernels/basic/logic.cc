@@ -63,10 +63,10 @@ struct Select {
 void AddLogicKernels(KernelAdder& kernels) {
   kernels.AddPure<Compare<std::equal_to<>>>("tfrt.equal", kScalars);
   kernels.AddPure<Compare<std::not_equal_to<>>>("tfrt.notequal", kScalars);
-  kernels.AddPure<Compare<std::less<>>>("tfrt.less", kReals);
-  kernels.AddPure<Compare<std::less_equal<>>>("tfrt.lessequal", kReals);
-  kernels.AddPure<Compare<std::greater<>>>("tfrt.greater", kReals);
-  kernels.AddPure<Compare<std::greater_equal<>>>("tfrt.greaterequal", kReals);
+  kernels.AddPure<Compare<std::less<>>>("tfrt.less", kBool + kReals);
+  kernels.AddPure<Compare<std::less_equal<>>>("tfrt.lessequal", kBool + kReals);
+  kernels.AddPure<Compare<std::greater<>>>("tfrt.greater", kBool + kReals);
+  kernels.AddPure<Compare<std::greater_equal<>>>("tfrt.greaterequal", kBool + kReals);
   kernels.AddPure<BinaryOp<std::bit_and<>>>("tfrt.and", kBool + kIntegers);
   kernels.AddPure<BinaryOp<std::bit_or<>>>("tfrt.or", kBool + kIntegers);
   kernels.AddPure<BinaryOp<std::bit_xor<>>>("tfrt.xor", kBool + kIntegers);

@@ -1,9 +1,11 @@
 // Test kernels that queue work, sleep, or start before their operands are ready.
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <random>
 #include <string>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 #include "weft/coroutine.h"
@@ -14,7 +16,11 @@ namespace weft::test_kernels {
 namespace {
 
 void DoAsync(Variadic<AsyncValue> operands, VariadicResults results, FunctionAttribute body,
-             ExecutionContext context) {
+             RemainingAttributes ignored, ExecutionContext context) {
+  // The region comes after every attribute, and one of those may name a function.
+  for (size_t i = 0; i < ignored.size(); ++i) {
+    if (ignored[i].kind() == WEFT_ATTRIBUTE_FUNCTION) body = FunctionAttribute(ignored[i].handle());
+  }
   results.SetAll(body.Call(context, operands.ToVector()));
 }
 
@@ -36,12 +42,26 @@ struct AsyncConstant {
   }
 };
 
+// Ends early, with the reason, once a limit or a deadline has stopped the run. A plain cancellation
+// lets it finish, as in TFRT.
+Status SleepUnlessStopped(std::chrono::microseconds duration, const ExecutionContext& context) {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::milliseconds kPollPeriod(50);
+  const Clock::time_point end = Clock::now() + duration;
+  do {
+    Status reason = context.cancellation();
+    if (!reason.ok() && reason.code() != StatusCode::kCancelled) return reason;
+    std::this_thread::sleep_for(std::min<Clock::duration>(end - Clock::now(), kPollPeriod));
+  } while (Clock::now() < end);
+  return {};
+}
+
 struct CopyWithDelay {
   template <typename T>
-  static T Run(T value) {
+  static Result<T> Run(T value, ExecutionContext context) {
     thread_local std::minstd_rand random(std::random_device{}());
-    std::this_thread::sleep_for(
-        std::chrono::milliseconds(std::uniform_int_distribution(1, 10)(random)));
+    const std::chrono::milliseconds delay(std::uniform_int_distribution(1, 10)(random));
+    WEFT_RETURN_IF_ERROR(SleepUnlessStopped(delay, context));
     return value;
   }
 };
@@ -49,21 +69,23 @@ struct CopyWithDelay {
 struct AsyncCopyWithDelay {
   template <typename T>
   static AsyncValueRef<T> Run(T value, ExecutionContext context) {
-    return context.AsyncBlocking([=] { return CopyWithDelay::Run(value); });
+    return context.AsyncBlocking([=] { return CopyWithDelay::Run(value, context); });
   }
 };
 
-void SleepAndSaySo(int32_t microseconds) {
-  std::this_thread::sleep_for(std::chrono::microseconds(microseconds));
+Status SleepAndSaySo(int32_t microseconds, const ExecutionContext& context) {
+  WEFT_RETURN_IF_ERROR(SleepUnlessStopped(std::chrono::microseconds(microseconds), context));
   PrintLine({"Slept for ", std::to_string(microseconds), " microseconds"});
+  return {};
 }
 
 void SleepUnobserved(int32_t microseconds, ExecutionContext context) {
-  context.EnqueueBlocking([=] { SleepAndSaySo(microseconds); });
+  // Whatever stopped the run has reported why.
+  context.EnqueueBlocking([=] { std::ignore = SleepAndSaySo(microseconds, context); });
 }
 
 AsyncValueRef<Chain> Sleep(int32_t microseconds, ExecutionContext context) {
-  return context.AsyncBlocking([=] { SleepAndSaySo(microseconds); });
+  return context.AsyncBlocking([=] { return SleepAndSaySo(microseconds, context); });
 }
 
 // Non-strict: waits only for the condition and the operand that it picks.
