@@ -10,6 +10,8 @@
 #include <tuple>
 
 #include "weft/cpp_tests/support/run_kernel.h"
+#include "weft/kernel_runner/one_op_program.h"
+#include "weft/test_kernels.h"
 
 namespace weft {
 namespace {
@@ -186,6 +188,19 @@ TEST(TestKernelsTest, MissingRequestDataIsAnError) {
                   .AddRequestContextData<int64_t>(1)
                   .TryRun(1),
               StatusIs(StatusCode::kNotFound, HasSubstr("no data of type i32")));
+}
+
+TEST(TestKernelsTest, ADeadlineEndsALongSleep) {
+  const HostContext host;
+  ASSERT_THAT(RegisterTestKernels(host.kernels()), IsOk());
+  const OneOp sleep = {.kernel = "tfrt_test.blocking.usleep",
+                       .arguments = {MakeValue<int32_t>(INT32_MAX)}};
+  const Function function = LoadOneOp(host, sleep, 1).value();
+  const RequestContext request;
+  request.SetTimeout(std::chrono::milliseconds(20));
+  const auto results = function.Call(sleep.arguments, &request).value();
+  host.Quiesce();
+  EXPECT_THAT(results, ElementsAre(StatusIs(StatusCode::kDeadlineExceeded, _)));
 }
 
 TEST(TestKernelsTest, TheSharedContextIsMadeOnce) {

@@ -1,7 +1,7 @@
 // The limit on pending work also ends the sleeps that are queued or under way.
 // UNSUPPORTED: sanitizer
 // RUN: ulimit -v 2000000
-// RUN: exits 1 weft run %s 2>&1 | FileCheck %s --implicit-check-not=Slept
+// RUN: exits 1 weft run %s --threads 2 2>&1 | FileCheck %s --implicit-check-not=Slept
 // RUN: exits 1 bef_executor %s 2>&1 | FileCheck %s --implicit-check-not=Slept
 
 // CHECK: error: {{.*}}pending
