@@ -3,6 +3,7 @@
 #include <bit>
 #include <memory>
 
+#include "llvm/Support/MathExtras.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/Operation.h"
@@ -169,6 +170,12 @@ Result<AttributeDef> AttributeEncoder::DescribeDense(mlir::DenseIntOrFPElementsA
   AttributeDef def = {
       .kind = WEFT_ATTRIBUTE_DENSE, .dtype = dtype, .shape = dense.getType().getShape().vec()};
   if (llvm::is_contained(def.shape, 0)) return def;
+  uint64_t size = DTypeSize(dtype);
+  for (const int64_t extent : def.shape) size = llvm::SaturatingMultiply<uint64_t>(size, extent);
+  if (dense.isSplat() && size != DTypeSize(dtype)) {
+    repeated_bytes_ = llvm::SaturatingAdd(repeated_bytes_, size);
+    WEFT_RETURN_IF_ERROR(CheckRepeatedBytes(repeated_bytes_));
+  }
   if (dtype != WEFT_DTYPE_I1) {
     def.bytes = {dense.getRawData().data(), dense.getRawData().size()};
     return def;

@@ -38,6 +38,7 @@ class AttributeEncoder {
   const llvm::DenseMap<mlir::StringAttr, uint32_t>& functions_;
   llvm::DenseMap<mlir::Attribute, AttributeId> ids_;
   size_t nested_bytes_ = 0;
+  uint64_t repeated_bytes_ = 0;
 };
 
 // Every attribute of a verified program, by id. One that MLIR cannot spell, which is a complex

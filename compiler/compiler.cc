@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/compiler/locations.h"
 #include "weft/compiler/parser.h"
 #include "weft/compiler/tokenizer.h"
 #include "weft/compiler/translation.h"
@@ -13,7 +14,7 @@ namespace {
 
 // The position in `location`, or else just the file.
 Location Locate(mlir::Location location, std::string_view file) {
-  const auto place = location->findInstanceOf<mlir::FileLineColRange>();
+  const mlir::FileLineColRange place = InnermostPosition(location);
   if (!place || place.getStartLine() == 0) return {file};
   return {place.getFilename().getValue(), place.getStartLine(), place.getStartColumn()};
 }

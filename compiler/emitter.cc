@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "llvm/ADT/DenseSet.h"
+#include "weft/compiler/locations.h"
 #include "weft/compiler/lower_standard.h"
 #include "weft/compiler/parser.h"
 #include "weft/executor/format/verifier.h"
@@ -13,19 +14,6 @@ namespace weft {
 namespace {
 
 using mlir::func::FuncOp;
-
-std::optional<std::string> DebugName(mlir::Location location) {
-  if (const auto fused = llvm::dyn_cast<mlir::FusedLoc>(location)) {
-    std::string joined;
-    for (const mlir::Location member : fused.getLocations()) {
-      if (const auto named = llvm::dyn_cast<mlir::NameLoc>(member)) joined += named.getName().str();
-    }
-    return joined;
-  }
-  if (const auto call = llvm::dyn_cast<mlir::CallSiteLoc>(location)) location = call.getCallee();
-  if (const auto named = llvm::dyn_cast<mlir::NameLoc>(location)) return named.getName().str();
-  return std::nullopt;
-}
 
 // What `pool` has gained since it had `begin` elements.
 template <typename T>
@@ -68,15 +56,20 @@ StringId Emitter::Intern(mlir::Type type) {
   return entry->second;
 }
 
-LocationDef Emitter::Locate(mlir::Location location) {
-  if (const auto place = llvm::dyn_cast<mlir::FileLineColRange>(location)) {
+LocationDef Emitter::Locate(mlir::Operation& op) {
+  const mlir::StringAttr name = DebugName(op.getLoc());
+  LocationDef def = {.is_plain = llvm::isa<mlir::FileLineColRange>(op.getLoc())};
+  if (const mlir::FileLineColRange place = InnermostPosition(op.getLoc())) {
     const bool moves = place.getFilename() == relocation_.from;
-    return {.file = Intern((moves ? relocation_.to : place.getFilename()).getValue()),
-            .line = place.getStartLine() + (moves ? relocation_.offset : 0),
-            .column = place.getStartColumn()};
+    def.file = Intern((moves ? relocation_.to : place.getFilename()).getValue());
+    def.line = place.getStartLine() + (moves ? relocation_.offset : 0);
+    def.column = place.getStartColumn();
+  } else {
+    // Bytecode has no text to point into, so a name stands for the place.
+    def.file = Intern(name && !name.empty() ? name.getValue() : op.getName().getStringRef());
   }
-  const std::optional<std::string> name = DebugName(location);
-  return {.debug_name = name ? Intern(*name) : kNoId};
+  if (name) def.debug_name = Intern(name.getValue());
+  return def;
 }
 
 void Emitter::Define(Body& body, mlir::ValueRange values) {
@@ -132,7 +125,7 @@ Range Emitter::AppendRegions(Body& body, mlir::Operation& op) {
       break;
     }
     Body inner = {.def = {.kind = FunctionKind::kRegion,
-                          .location = Locate(op.getLoc()),
+                          .location = Locate(op),
                           .argument_count = region.getNumArguments()},
                   .depth = body.depth + 1};
     Define(inner, region.getArguments());
@@ -154,7 +147,7 @@ void Emitter::AppendBlock(Body& body, mlir::Block& block) {
 void Emitter::AppendReturn(Body& body, mlir::Operation& op) {
   FunctionDef& def = body.def;
   body.has_returned = true;
-  def.return_location = Locate(op.getLoc());
+  def.return_location = Locate(op);
   AppendOperands(body, op, def.returned);
   for (const ValueId value : def.returned) def.result_types.push_back(def.value_types[value]);
   if (def.kind != FunctionKind::kSync) return;
@@ -176,7 +169,7 @@ void Emitter::Append(Body& body, mlir::Operation& op) {
   FunctionDef& def = body.def;
   def.ops.push_back({
       .name = Intern(name),
-      .location = Locate(op.getLoc()),
+      .location = Locate(op),
       .operands = AppendOperands(body, op, def.operands),
       .results = {static_cast<ValueId>(def.value_types.size()), op.getNumResults()},
       .attributes = AppendAttributes(body, op),
@@ -187,7 +180,7 @@ void Emitter::Append(Body& body, mlir::Operation& op) {
 
 Emitter::Body Emitter::Begin(FuncOp function) {
   Body body = {.def = {.name = Intern(function.getSymName()),
-                       .location = Locate(function.getLoc()),
+                       .location = Locate(*function),
                        .argument_count = function.getNumArguments()}};
   if (function.getSymName().empty()) Error(function) << "a function needs a name";
   if (function->hasAttr(dialects::kNativeAttribute)) {

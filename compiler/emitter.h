@@ -57,7 +57,7 @@ class Emitter {
 
   StringId Intern(llvm::StringRef text);
   StringId Intern(mlir::Type type);
-  LocationDef Locate(mlir::Location location);
+  LocationDef Locate(mlir::Operation& op);
 
   void Define(Body& body, mlir::ValueRange values);
   Range AppendOperands(const Body& body, mlir::Operation& op, std::vector<ValueId>& pool);

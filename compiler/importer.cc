@@ -5,6 +5,7 @@
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "weft/compiler/attributes.h"
+#include "weft/compiler/locations.h"
 #include "weft/compiler/lower_standard.h"
 #include "weft/compiler/parser.h"
 #include "weft/compiler/text_limits.h"
@@ -46,11 +47,12 @@ class Importer {
 
  private:
   mlir::Location Locate(const LocationDef& def) {
+    mlir::Location position = builder_.getUnknownLoc();
     if (def.file != kNoId) {
-      return mlir::FileLineColLoc::get(String(def.file), def.line, def.column);
+      position = mlir::FileLineColLoc::get(String(def.file), def.line, def.column);
     }
-    if (def.debug_name != kNoId) return mlir::NameLoc::get(String(def.debug_name));
-    return builder_.getUnknownLoc();
+    if (def.debug_name != kNoId) return WrapPosition(position, String(def.debug_name));
+    return def.is_plain ? position : WrapPosition(position, nullptr);
   }
 
   mlir::StringAttr String(StringId id) { return builder_.getStringAttr(program_.strings[id]); }

@@ -254,7 +254,9 @@ constexpr auto kLowerings = std::to_array<Lowering>({
 
 mlir::FailureOr<Values> LowerArith(mlir::Operation* op) {
   const auto* lowering = std::ranges::find(kLowerings, op->getName().stripDialect(), &Lowering::op);
-  if (lowering == kLowerings.end()) return op->emitOpError("is not supported");
+  if (lowering == kLowerings.end()) {
+    return op->emitOpError("is not supported; weft runs all of arith but its scaling ops");
+  }
   for (const mlir::TypeRange types :
        {mlir::TypeRange(op->getOperands()), mlir::TypeRange(op->getResults())}) {
     for (const Type type : types) {

@@ -208,7 +208,9 @@ mlir::LogicalResult CheckRegion(Region& region, unsigned condition_depth) {
     if (IsStandardOp(op.getName()) && !IsArith(&op) &&
         !llvm::isa<scf::IfOp, scf::IndexSwitchOp, scf::ForOp, scf::WhileOp, scf::ExecuteRegionOp,
                    scf::YieldOp, scf::ConditionOp, mlir::func::CallOp, mlir::func::ReturnOp>(op)) {
-      return op.emitOpError("is not supported in a function");
+      return op.emitOpError(
+          "is not supported; besides kernels and scalar arith, a function may hold func.call, "
+          "func.return, scf.if, scf.index_switch, scf.for, scf.while and scf.execute_region");
     }
     if (failed(CheckDefinedBeforeUse(&op))) return mlir::failure();
     for (Region& inner : op.getRegions()) {

@@ -3,16 +3,20 @@
 #include <algorithm>
 #include <array>
 #include <string>
+#include <utility>
 
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/SourceMgr.h"
+#include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "weft/compiler/bytecode.h"
+#include "weft/compiler/locations.h"
 #include "weft/compiler/text_limits.h"
+#include "weft/compiler/tokenizer.h"
 #include "weft/executor/format/reader.h"
 #include "weft/mlir_dialects/dialects.h"
 
@@ -100,20 +104,36 @@ mlir::Location Locate(std::string_view name, std::string_view text, size_t offse
                                    offset - line_start + 1);
 }
 
-mlir::OwningOpRef<mlir::ModuleOp> ParseText(std::string_view name, std::string_view text,
-                                            mlir::MLIRContext& context) {
+// Recording where each op is written is slow, so only the programs that need it are parsed again.
+mlir::OwningOpRef<mlir::ModuleOp> ParseAndPlace(const llvm::SourceMgr& sources,
+                                                const mlir::ParserConfig& config,
+                                                mlir::Location module_location) {
+  mlir::Block parsed;
+  mlir::AsmParserState state;
+  if (failed(mlir::parseAsmSourceFile(sources, &parsed, config, &state))) return nullptr;
+  for (mlir::Operation& op : parsed) PlaceOps(&op, sources, state);
+  return mlir::detail::constructContainerOpForParserIfNecessary<mlir::ModuleOp>(
+      &parsed, config.getContext(), module_location);
+}
+
+mlir::OwningOpRef<mlir::ModuleOp> ParseText(std::string_view name, std::string_view saved,
+                                            mlir::MLIRContext& context, UnplacedOps unplaced) {
+  std::unique_ptr<llvm::MemoryBuffer> buffer = CopyForMlir(saved, name);
+  const std::string_view text = buffer->getBuffer();
   if (const std::optional<PassedLimit> limit = FindPassedLimit(text)) {
     mlir::emitError(Locate(name, text, limit->offset, context), limit->message);
     return nullptr;
   }
   llvm::SourceMgr sources;
-  // The lexer needs a null character at the end, hence the copy.
-  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(text, name), {});
+  sources.AddNewSourceBuffer(std::move(buffer), {});
   const mlir::ScopedDiagnosticHandler reword(&context, &RewordUnknownDialect);
-  auto module = mlir::parseSourceFile<mlir::ModuleOp>(
-      sources, mlir::ParserConfig(&context, /*verifyAfterParse=*/false));
+  const mlir::ParserConfig config(&context, /*verifyAfterParse=*/false);
+  auto module = mlir::parseSourceFile<mlir::ModuleOp>(sources, config);
   if (!module || failed(Verify(*module))) return nullptr;
-  return module;
+  if (unplaced == UnplacedOps::kKeep || !HasUnplacedOp(*module)) return module;
+  const mlir::Location location = module->getLoc();
+  module = nullptr;
+  return ParseAndPlace(sources, config, location);
 }
 
 }  // namespace
@@ -134,7 +154,7 @@ void EmitFileError(std::string_view name, const Status& error, mlir::MLIRContext
 }
 
 mlir::OwningOpRef<mlir::ModuleOp> ParseModule(std::string_view name, std::string_view contents,
-                                              mlir::MLIRContext& context) {
+                                              mlir::MLIRContext& context, UnplacedOps unplaced) {
   Status problem;
   if (LooksCompiled(contents)) {
     problem = ReadProgram(contents, nullptr).status();
@@ -143,10 +163,10 @@ mlir::OwningOpRef<mlir::ModuleOp> ParseModule(std::string_view name, std::string
     problem = {StatusCode::kInvalidArgument, "the text is UTF-16; save it as UTF-8"};
   } else if (IsBytecode(contents)) {
     const Result<std::string> text = BytecodeToText(contents, context);
-    if (text.ok()) return ParseText(name, *text, context);
+    if (text.ok()) return ParseText(name, *text, context, UnplacedOps::kKeep);
     problem = text.status();
   } else {
-    return ParseText(name, contents, context);
+    return ParseText(name, contents, context, unplaced);
   }
   EmitFileError(name, problem, context);
   return nullptr;

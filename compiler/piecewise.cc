@@ -14,6 +14,7 @@
 #include "mlir/AsmParser/AsmParserState.h"
 #include "weft/compiler/bytecode.h"
 #include "weft/compiler/emitter.h"
+#include "weft/compiler/locations.h"
 #include "weft/compiler/lower_standard.h"
 #include "weft/compiler/parser.h"
 #include "weft/compiler/text_limits.h"
@@ -202,8 +203,12 @@ class PieceEmitter {
     mlir::Block parsed;
     mlir::AsmParserState state;
     const mlir::ParserConfig config(function_.getContext(), /*verifyAfterParse=*/false);
-    if (failed(mlir::parseAsmSourceFile(sources, &parsed, config, is_last ? nullptr : &state)))
+    const bool has_locations = llvm::StringRef(piece).contains("loc");
+    if (failed(mlir::parseAsmSourceFile(sources, &parsed, config,
+                                        !is_last || has_locations ? &state : nullptr))) {
       return false;
+    }
+    if (has_locations) PlaceOps(&parsed.front(), sources, state);
     mlir::Region& region = parsed.front().getRegion(0);
     if (!llvm::hasSingleElement(parsed) || !region.hasOneBlock()) return false;
     mlir::Block& block = function_.front();
@@ -289,7 +294,7 @@ std::optional<ProgramDef> EmitPiecewise(std::string_view name, std::string_view 
 
   const mlir::ScopedDiagnosticHandler silence(&context, [](mlir::Diagnostic&) {});
   const mlir::OwningOpRef<mlir::ModuleOp> module =
-      ParseModule(name, WithoutBodies(text, bodies), context);
+      ParseModule(name, WithoutBodies(text, bodies), context, UnplacedOps::kPlace);
   if (!module) return std::nullopt;
   const auto functions = module.get().getOps<FuncOp>();
   if (llvm::count_if(functions, HasStandIn) != std::ssize(bodies)) return std::nullopt;

@@ -1,7 +1,5 @@
 #include "weft/compiler/source_files.h"
 
-#include <utility>
-
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "mlir/IR/BuiltinAttributes.h"
@@ -11,9 +9,8 @@ namespace weft {
 
 void SourceFiles::Add(llvm::StringRef name, llvm::StringRef contents) {
   if (!names_.insert(name).second) return;
-  manager_.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(WithoutByteOrderMark(contents), name,
-                                                               /*RequiresNullTerminator=*/false),
-                              {});
+  // The manager tells files apart by address, so even an empty one needs a buffer of its own.
+  manager_.AddNewSourceBuffer(CopyForMlir(WithoutByteOrderMark(contents), name), {});
 }
 
 void SourceFiles::AddFilesOf(const mlir::Diagnostic& diagnostic) {
@@ -22,9 +19,7 @@ void SourceFiles::AddFilesOf(const mlir::Diagnostic& diagnostic) {
     if (!place || names_.contains(place.getFilename())) return mlir::WalkResult::advance();
     const llvm::StringRef name = place.getFilename();
     if (llvm::sys::fs::is_regular_file(name)) {
-      if (auto file = llvm::MemoryBuffer::getFile(name)) {
-        Add(name, read_files_.emplace_back(std::move(*file))->getBuffer());
-      }
+      if (const auto file = llvm::MemoryBuffer::getFile(name)) Add(name, (*file)->getBuffer());
     }
     Add(name, "");
     return mlir::WalkResult::advance();

@@ -2,9 +2,6 @@
 #ifndef WEFT_COMPILER_SOURCE_FILES_H_
 #define WEFT_COMPILER_SOURCE_FILES_H_
 
-#include <memory>
-#include <vector>
-
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/SourceMgr.h"
 #include "mlir/IR/Diagnostics.h"
@@ -15,7 +12,6 @@ namespace weft {
 class SourceFiles {
  public:
   // Makes `contents`, less any byte order mark, the text of `name`, unless that has one already.
-  // They must outlive this object.
   void Add(llvm::StringRef name, llvm::StringRef contents);
 
   // Adds each file that `diagnostic` points into. What is not a readable regular file is empty.
@@ -24,7 +20,6 @@ class SourceFiles {
   llvm::SourceMgr& manager() { return manager_; }
 
  private:
-  std::vector<std::unique_ptr<llvm::MemoryBuffer>> read_files_;
   llvm::SourceMgr manager_;
   llvm::StringSet<> names_;
 };

@@ -1,6 +1,7 @@
 #include "weft/compiler/tokenizer.h"
 
 #include <algorithm>
+#include <new>
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -11,6 +12,14 @@ bool IsWordCharacter(char c) { return llvm::isAlnum(c) || c == '_' || c == '$' |
 bool IsLineEnd(char c) { return c == '\n' || c == '\r'; }
 
 }  // namespace
+
+std::unique_ptr<llvm::MemoryBuffer> CopyForMlir(std::string_view text, std::string_view name) {
+  auto copy = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(text.size(), name);
+  if (!copy) throw std::bad_alloc();
+  const char line_end = text.find('\n') == std::string_view::npos ? '\r' : '\n';
+  std::ranges::replace_copy(text, copy->getBufferStart(), line_end, '\n');
+  return copy;
+}
 
 Token Tokenizer::Next() {
   const bool starts_line = SkipSpace();

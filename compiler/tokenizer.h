@@ -5,8 +5,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
+
+#include "llvm/Support/MemoryBuffer.h"
 
 namespace weft {
 
@@ -14,6 +17,10 @@ constexpr std::string_view WithoutByteOrderMark(std::string_view text) {
   constexpr std::string_view kMark = "\xEF\xBB\xBF";
   return text.starts_with(kMark) ? text.substr(kMark.size()) : text;
 }
+
+// A copy that ends in a null character, as MLIR's lexer needs. MLIR counts lines by LF, so in a
+// text that has none, each CR becomes one.
+std::unique_ptr<llvm::MemoryBuffer> CopyForMlir(std::string_view text, std::string_view name);
 
 struct Token {
   enum class Kind : uint8_t {

@@ -14,7 +14,8 @@ namespace {
 
 std::optional<ProgramDef> EmitWhole(std::string_view name, std::string_view contents,
                                     mlir::MLIRContext& context) {
-  const mlir::OwningOpRef<mlir::ModuleOp> module = ParseModule(name, contents, context);
+  const mlir::OwningOpRef<mlir::ModuleOp> module =
+      ParseModule(name, contents, context, UnplacedOps::kPlace);
   if (!module) return std::nullopt;
   Emitter emitter(*module);
   for (const auto function : module.get().getOps<mlir::func::FuncOp>()) emitter.Emit(function);

@@ -35,10 +35,11 @@ struct Range {
 };
 
 struct LocationDef {
-  StringId file = kNoId;  // kNoId if the location is not a plain file position.
+  StringId file = kNoId;  // kNoId if nothing is known. If `line` is 0, it may be the op's name.
   uint32_t line = 0;
   uint32_t column = 0;
   StringId debug_name = kNoId;
+  bool is_plain = true;  // Whether the source's location was this position and nothing else.
 };
 
 struct AttributeDef {

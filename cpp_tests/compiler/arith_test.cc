@@ -101,7 +101,7 @@ void Check(const std::string& text, std::initializer_list<llvm::StringRef> opera
                     llvm::join(parameters, ","), llvm::join(result_types, ","),
                     result_types.size() == 1 ? "%r" : "%r, %s", text);
   static const auto context = NewContext();
-  const auto module = ParseModule("t.mlir", program, *context);
+  const auto module = ParseModule("t.mlir", program, *context, UnplacedOps::kKeep);
   ASSERT_TRUE(module) << program;
   mlir::Operation& op = module.get().getBody()->front().getRegion(0).front().front();
   const Function function = *Load(program).Find("f");

@@ -32,6 +32,8 @@ TEST(CompileTest, LineEndsAndAByteOrderMarkChangeNothing) {
   std::string saved = "\xEF\xBB\xBF";
   for (const char c : kEveryForm) saved += c == '\n' ? "\r\n" : std::string(1, c);
   EXPECT_EQ(Compiled(saved), Compiled(kEveryForm));
+  std::erase(saved, '\n');
+  EXPECT_EQ(Compiled(saved), Compiled(kEveryForm));
 }
 
 TEST(CompileTest, AttributesAreSortedByNameAndCostHintsAreDropped) {
@@ -61,8 +63,8 @@ TEST(CompileTest, TheLastResultOfALargeGroupCanBeUsed) {
   EXPECT_EQ(program.functions[0].operands, (std::vector<ValueId>{42, 1}));
 }
 
-TEST(CompileTest, OnlyPlainLocationsHaveAPositionAndOnlyNamesGiveDebugInfo) {
-  const ProgramDef program = Define(InFunction(R"(  %r = "k"() : () -> i1
+TEST(CompileTest, EveryOpHasAPositionAndOnlyNamesGiveDebugInfo) {
+  const std::string bytes = Compiled(InFunction(R"(  %r = "k"() : () -> i1
       "k"() : () -> () loc("a.py":3:7)
       "k"() : () -> () loc(unknown)
       "k"() : () -> () loc("name"("a.py":1:1))
@@ -71,16 +73,21 @@ TEST(CompileTest, OnlyPlainLocationsHaveAPositionAndOnlyNamesGiveDebugInfo) {
       "k"() : () -> () loc(callsite("callee" at "caller"))
       "k"() : () -> () loc(callsite("a.py":1:1 at "caller"))
       "k"() : () -> () loc(#later))") +
-                                    R"(#later = loc("alias"))");
+                                     R"(#later = loc("alias"))");
+  EXPECT_EQ(Compiled(*Decompile(bytes)), bytes);
+  const ProgramDef program = *ReadProgram(bytes, nullptr);
   std::vector<std::string> found;
   for (const OpDef& op : program.functions[0].ops) {
     const StringId name = op.location.debug_name;
     found.push_back(Status(StatusCode::kUnknown, name == kNoId ? "-" : program.strings[name])
                         .At(program.Locate(op.location))
-                        .ToString());
+                        .ToString() +
+                    (op.location.is_plain ? " plain" : ""));
   }
-  EXPECT_EQ(found, (std::vector<std::string>{"t.mlir:2:8: -", "a.py:3:7: -", "-", "name", "onetwo",
-                                             "", "callee", "-", "alias"}));
+  EXPECT_EQ(found, (std::vector<std::string>{"t.mlir:2:8: - plain", "a.py:3:7: - plain",
+                                             "t.mlir:4:7: -", "a.py:1:1: name", "a.py:1:1: onetwo",
+                                             "a.py:1:1: ", "t.mlir:8:7: callee", "a.py:1:1: -",
+                                             "t.mlir:10:7: alias"}));
 }
 
 TEST(CompileTest, DecompileRefusesWhatMlirCannotExpress) {

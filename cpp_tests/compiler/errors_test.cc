@@ -53,6 +53,9 @@ TEST(CompileErrorTest, BadOpsAreLocatedAndExplained) {
       {R"("k"() {wide = [1 : i128]} : () -> ())", "cannot encode the 'wide' attribute"},
       {R"("k"() {table = {a = 1}} : () -> ())", "cannot encode the 'table' attribute"},
       {R"("k"() {a = dense<0> : tensor<9999999999xi8>} : () -> ())", "but the limit is"},
+      {R"("k"() {a = dense<0> : tensor<600000000xi8>} : () -> ()
+          "k"() {b = dense<1> : tensor<600000000xi8>} : () -> ())",
+       "t.mlir:3:11: BEF files cannot encode the 'b' attribute: dense values that repeat"},
       {R"("k"() ({ "k"(%n) : (i32) -> () tfrt.return }) : () -> ())", "defined outside its region"},
       {R"("k"() ({ %a = arith.bitcast %a : f32 to f32 tfrt.return }) : () -> ())",
        "uses a value before its definition"},
@@ -62,7 +65,7 @@ TEST(CompileErrorTest, BadOpsAreLocatedAndExplained) {
       {"%v = arith.constant dense<1> : vector<2xi32>", "is not supported on 'vector<2xi32>'"},
       {"%v = arith.extsi %n : i32 to i128", "is not supported on 'i128'"},
       {"%v = arith.truncf %x downward : f32 to f16", "only with the rounding mode"},
-      {"scf.forall (%i) in (4) {}", "'scf.forall' op is not supported"},
+      {"scf.forall (%i) in (4) {}", "'scf.forall' op is not supported; besides kernels and"},
       {"%g = func.constant @f : (i1, i32, f32) -> ()", "'func.constant' op is not supported"},
       {"scf.execute_region { tfrt.return }", "must end its region with scf.yield"},
       {R"("k"() {a = array<index: 1>} : () -> ())", "t.mlir:2:18: expected an integer or float"},

@@ -14,16 +14,29 @@
 namespace weft {
 namespace {
 
-std::string ToBytecode(std::string_view text) {
+std::string ToBytecode(std::string_view text, UnplacedOps unplaced = UnplacedOps::kPlace) {
   const auto context = NewContext();
+  const auto module = ParseModule("t.mlir", text, *context, unplaced);
   std::string bytes;
   llvm::raw_string_ostream stream(bytes);
-  EXPECT_TRUE(succeeded(mlir::writeBytecodeToFile(*ParseModule("t.mlir", text, *context), stream)));
+  EXPECT_TRUE(succeeded(mlir::writeBytecodeToFile(*module, stream)));
   return bytes;
 }
 
 TEST(BytecodeTest, CompilesLikeItsText) {
   EXPECT_EQ(*Compile({"t.mlirbc", ToBytecode(kEveryForm)}), Compiled(kEveryForm));
+}
+
+TEST(BytecodeTest, AnOpWithoutAPositionIsKnownByName) {
+  const std::string bytecode = ToBytecode(InFunction(R"(
+      "first"() : () -> () loc(unknown)
+      "second"() : () -> () loc("layer"))"),
+                                          UnplacedOps::kKeep);
+  const std::string bytes = *Compile({"t.mlirbc", bytecode});
+  const std::string errors = Program::Load(Host(), bytes).status().ToString();
+  EXPECT_TRUE(errors.starts_with("first: unknown kernel name 'first'")) << errors;
+  EXPECT_NE(errors.find("\nlayer: unknown kernel name 'second'"), std::string::npos) << errors;
+  EXPECT_EQ(Compiled(*Decompile(bytes)), bytes);
 }
 
 TEST(BytecodeTest, DamageNeverCrashes) {
@@ -57,7 +70,7 @@ TEST(PiecewiseTest, GivesTheSameBytesWhereverItCuts) {
           %next = arith.addi %sum, %pair#0 : i64
           scf.yield %next : i64
         }
-        %next = call @g(%n, %r) : (index, i64) -> i64
+        %next = call @g(%n, %r) : (index, i64) -> i64 loc("call")
         return %next : i64
       } func.func @h() { return })mlir";
   for (const size_t piece_size : {1, 70, 200}) {

@@ -54,7 +54,8 @@ Result<FileHeader> ReadHeader(std::string_view bytes) {
 }
 
 LocationDef Load(const stored::Location& location) {
-  return {location.file(), location.line(), location.column(), location.debug_name()};
+  return {location.file(), location.line(), location.column(), location.debug_name(),
+          location.is_plain()};
 }
 
 // Hands out the elements of one vector of the index in order. Asking for more than is left gives

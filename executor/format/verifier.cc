@@ -161,10 +161,7 @@ class Verifier {
         return Invalid("a dense value needs ", size, " bytes, but has ", dense.bytes.size());
       }
       repeated_bytes_ += size;
-      if (repeated_bytes_ > kMaxRepeatedBytes) {
-        return Invalid("dense values that repeat one element stand for ", repeated_bytes_,
-                       " bytes, but the limit is ", kMaxRepeatedBytes);
-      }
+      WEFT_RETURN_IF_ERROR(CheckRepeatedBytes(repeated_bytes_));
     }
     const size_t alignment = dense.dtype >= WEFT_DTYPE_COMPLEX64 ? element_size / 2 : element_size;
     if (!dense.bytes.empty() && reinterpret_cast<uintptr_t>(dense.bytes.data()) % alignment != 0) {
@@ -311,6 +308,12 @@ class Verifier {
 };
 
 }  // namespace
+
+Status CheckRepeatedBytes(uint64_t bytes) {
+  if (bytes <= kMaxRepeatedBytes) return {};
+  return Invalid("dense values that repeat one element stand for ", bytes,
+                 " bytes, but the limit is ", kMaxRepeatedBytes);
+}
 
 Status VerifyProgram(const ProgramDef& program) {
   const Status status = Verifier(program).Run();

@@ -15,6 +15,9 @@ inline constexpr uint32_t kMaxAttributeDepth = 100;
 // How many bytes the dense values that repeat one element may stand for, in a whole program.
 inline constexpr uint64_t kMaxRepeatedBytes = uint64_t{1} << 30;
 
+// Fails if `bytes` pass that limit.
+Status CheckRepeatedBytes(uint64_t bytes);
+
 // After success every id and range in `program` may be used without a check, and walking all of its
 // ops, regions and arrays takes linear time: an array is an element of at most one other array.
 //

@@ -11,7 +11,7 @@ namespace weft {
 namespace {
 
 stored::Location Store(const LocationDef& location) {
-  return {location.file, location.line, location.column, location.debug_name};
+  return {location.file, location.line, location.column, location.debug_name, location.is_plain};
 }
 
 template <typename Container>

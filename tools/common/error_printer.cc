@@ -49,8 +49,9 @@ std::string ReadIfRegular(const std::string& path) {
 
 std::vector<size_t> FindLineStarts(std::string_view text) {
   std::vector<size_t> starts = {text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0};
-  for (size_t end = text.find('\n'); end != std::string_view::npos;
-       end = text.find('\n', end + 1)) {
+  const char line_end = text.find('\n') == std::string_view::npos ? '\r' : '\n';
+  for (size_t end = text.find(line_end); end != std::string_view::npos;
+       end = text.find(line_end, end + 1)) {
     starts.push_back(end + 1);
   }
   starts.push_back(text.size() + 1);

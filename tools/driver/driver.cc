@@ -8,6 +8,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "weft/compiler/expected_errors.h"
+#include "weft/executor/format/reader.h"
+#include "weft/executor/format/writer.h"
 #include "weft/plugin_loader.h"
 #include "weft/tools/common/files.h"
 #include "weft/tools/common/loading.h"
@@ -18,6 +20,7 @@ namespace weft::tools {
 namespace {
 
 constexpr std::string_view kBadHeader = "invalid BEF file header detected";
+constexpr std::string_view kMissingNative = "unable to find native function in global registry";
 
 // TFRT flushes each line, and its tests rely on how stdout and stderr then interleave.
 void FlushEachLine() { std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ); }
@@ -59,12 +62,38 @@ bool IsAtTheStart(const Status& error) {
   return place.line <= 1 && place.column <= 1;
 }
 
-// TFRT stops at the first unknown kernel, so its tests expect no error for the others.
+// TFRT knows a position only for a plain location, so no other may match an expected-error comment.
+Result<Program> LoadWithPlainPositions(const HostContext& host, std::string bytes) {
+  const auto owner = std::make_shared<const std::string>(std::move(bytes));
+  WEFT_ASSIGN_OR_RETURN(ProgramDef def, ReadProgram(*owner, owner));
+  const auto forget = [](LocationDef& location) {
+    if (!location.is_plain) location = {.debug_name = location.debug_name};
+  };
+  for (FunctionDef& function : def.functions) {
+    forget(function.location);
+    forget(function.return_location);
+    for (OpDef& op : function.ops) forget(op.location);
+  }
+  WEFT_ASSIGN_OR_RETURN(bytes, WriteProgram(def));
+  return Program::Load(host, std::move(bytes));
+}
+
+// TFRT stops at the first unknown kernel, so its tests expect no error for the others. Only then
+// does it look for native functions, and it says neither which is missing nor where.
 void ReportLoadErrors(const Status& errors, ExpectedErrors& expected) {
   bool had_unknown_kernel = false;
+  bool lacks_native = false;
   for (Status error = errors; !error.ok(); error = error.next()) {
     const bool is_unknown_kernel = error.message().starts_with("unknown kernel name");
-    if (!is_unknown_kernel || !std::exchange(had_unknown_kernel, true)) expected.Report(error);
+    if (error.message().starts_with(kMissingNative)) {
+      lacks_native = true;
+    } else if (!is_unknown_kernel || !std::exchange(had_unknown_kernel, true)) {
+      expected.Report(error);
+    }
+  }
+  if (lacks_native && !had_unknown_kernel) {
+    expected.Report({StatusCode::kNotFound,
+                     absl::StrCat("invalid FunctionIndex section in BEF file: ", kMissingNative)});
   }
 }
 
@@ -97,7 +126,7 @@ Status LoadAndRun(const DriverOptions& options, const DriverAllocator& allocator
     if (IsAtTheStart(bytes.status())) expected.Report({StatusCode::kDataLoss, kBadHeader});
     return bytes.status();
   }
-  const Result<Program> program = Program::Load(*host, *std::move(bytes));
+  const Result<Program> program = LoadWithPlainPositions(*host, *std::move(bytes));
   if (!program.ok()) {
     ReportLoadErrors(program.status(), expected);
     return {};

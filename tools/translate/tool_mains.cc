@@ -124,7 +124,8 @@ int TfrtOptMain(int argc, char** argv) {
   return tool.Run([&](std::string_view name, std::string_view contents,
                       mlir::MLIRContext& context) -> std::optional<std::string> {
     context.allowUnregisteredDialects(allow_unregistered);
-    const mlir::OwningOpRef<mlir::ModuleOp> module = ParseModule(name, contents, context);
+    const mlir::OwningOpRef<mlir::ModuleOp> module =
+        ParseModule(name, contents, context, UnplacedOps::kKeep);
     if (!module) return std::nullopt;
     std::string output;
     llvm::raw_string_ostream stream(output);
