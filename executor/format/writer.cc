@@ -1,7 +1,9 @@
 #include "weft/executor/format/writer.h"
 
 #include <cstring>
+#include <new>
 #include <span>
+#include <utility>
 
 #include "executor/format/program_generated.h"
 #include "weft/executor/format/header.h"
@@ -19,20 +21,37 @@ uint32_t Count(const Container& container) {
   return static_cast<uint32_t>(container.size());
 }
 
+// Lends a builder the part of the file where its index goes, which saves a copy of the index.
+class LentBuffer final : public flatbuffers::Allocator {
+ public:
+  explicit LentBuffer(std::span<char> space) : space_(space) {}
+
+  uint8_t* allocate(size_t size) override {
+    if (size > space_.size()) throw std::bad_alloc();
+    return reinterpret_cast<uint8_t*>(std::exchange(space_, {}).data());
+  }
+  void deallocate(uint8_t* /*memory*/, size_t /*size*/) override {}
+
+ private:
+  std::span<char> space_;
+};
+
 // Builds the vectors of the index in place. A pool is described by a function that gives each of
 // its elements to a callback; it is called once to count them and once to store them.
 class IndexBuilder {
  public:
+  // Leaves the pools empty, and only finds the space that they need.
+  IndexBuilder() = default;
+  IndexBuilder(LentBuffer& buffer, size_t size) : builder_(size, &buffer), stores_(true) {}
+
   template <typename T, typename ForEach>
   auto Pool(const ForEach& for_each) {
     size_t count = 0;
     for_each([&](const T&) { ++count; });
-    constexpr size_t kRoomForTable = 1024;
-    too_large_ |=
-        builder_.GetSize() + (count * sizeof(T)) + kRoomForTable >= FLATBUFFERS_MAX_BUFFER_SIZE;
+    pool_bytes_ += count * sizeof(T);
     T* next = nullptr;
-    const auto offset = Allocate(too_large_ ? 0 : count, &next);
-    if (!too_large_) for_each([&](const T& element) { *next++ = element; });
+    const auto offset = Allocate(stores_ ? count : 0, &next);
+    if (stores_) for_each([&](const T& element) { *next++ = element; });
     return offset;
   }
 
@@ -44,7 +63,8 @@ class IndexBuilder {
     });
   }
 
-  bool too_large() const { return too_large_; }
+  // A multiple of the builder's alignment, with room for the table and padding.
+  size_t space_needed() const { return (pool_bytes_ / 8 * 8) + 1024; }
   flatbuffers::FlatBufferBuilder& builder() { return builder_; }
 
  private:
@@ -58,7 +78,8 @@ class IndexBuilder {
   }
 
   flatbuffers::FlatBufferBuilder builder_;
-  bool too_large_ = false;
+  bool stores_ = false;
+  size_t pool_bytes_ = 0;
 };
 
 void BuildIndex(const ProgramDef& program, IndexBuilder& index) {
@@ -127,22 +148,30 @@ void BuildIndex(const ProgramDef& program, IndexBuilder& index) {
 
 Result<std::string> WriteProgram(const ProgramDef& program) {
   WEFT_RETURN_IF_ERROR(VerifyProgram(program));
-  IndexBuilder index;
-  BuildIndex(program, index);
-  if (index.too_large()) {
+  IndexBuilder measure;
+  BuildIndex(program, measure);
+  const size_t space = measure.space_needed();
+  if (space >= FLATBUFFERS_MAX_BUFFER_SIZE) {
     return Status(StatusCode::kResourceExhausted,
                   "the program is too large: without its constants it must fit in 2 GiB");
   }
 
-  const FileHeader header = {.index_size = index.builder().GetSize()};
-  uint64_t file_size = sizeof(header) + header.index_size;
+  uint64_t largest_size = sizeof(FileHeader) + space;
   for (const AttributeDef& attribute : program.attributes) {
-    file_size = SegmentStart(attribute.kind, file_size) + attribute.bytes.size();
+    largest_size = SegmentStart(attribute.kind, largest_size) + attribute.bytes.size();
   }
   std::string file;
-  file.reserve(file_size);
-  file.append(reinterpret_cast<const char*>(&header), sizeof(header));
-  file.append(reinterpret_cast<const char*>(index.builder().GetBufferPointer()), header.index_size);
+  file.reserve(largest_size);
+  file.resize(sizeof(FileHeader) + space);
+  LentBuffer buffer({&file[sizeof(FileHeader)], space});
+  IndexBuilder index(buffer, space);
+  BuildIndex(program, index);
+
+  // A builder fills its space from the end.
+  const FileHeader header = {.index_size = index.builder().GetSize()};
+  std::memcpy(file.data(), &header, sizeof(header));
+  std::memmove(&file[sizeof(header)], index.builder().GetBufferPointer(), header.index_size);
+  file.resize(sizeof(header) + header.index_size);
   for (const AttributeDef& attribute : program.attributes) {
     file.resize(SegmentStart(attribute.kind, file.size()));
     file.append(attribute.bytes);
