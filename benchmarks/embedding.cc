@@ -80,6 +80,15 @@ void MeasureCalls(int rounds) {
   Print("  the machine's limit: two spinning threads against one", 2 * ns[3] / ns[4], "x", "");
 }
 
+int32_t SpinNow(int32_t a, int32_t b, Attribute<int32_t> steps) {
+  return static_cast<int32_t>(Spin(*steps, a ^ b));
+}
+
+AsyncValueRef<int32_t> SpinInTask(int32_t a, int32_t b, Attribute<int32_t> steps,
+                                  const ExecutionContext& context) {
+  return context.Async([=] { return SpinNow(a, b, steps); });
+}
+
 void MeasureCostlyKernels(int rounds) {
   const auto steps = static_cast<int32_t>(50'000 / Race({Spin}, 3)[0]);
   Shape fan = AsyncFan(64);
@@ -87,17 +96,15 @@ void MeasureCostlyKernels(int rounds) {
                        {") : (i32, i32) -> i32",
                         std::format(") {{bench.steps = {} : i32}} : (i32, i32) -> i32", steps)}},
                       &fan.text);
-  const auto on = [&](int threads) {
+  const auto on = [&](int threads, Kernel kernel = kKernel<&SpinNow>) {
     const auto host = MakeHost(threads);
-    constexpr auto kSpin = [](int32_t a, int32_t b, Attribute<int32_t> count) {
-      return static_cast<int32_t>(Spin(*count, a ^ b));
-    };
-    Require(host->kernels().Add<kSpin>("bench.spin", {.attribute_names = {"bench.steps"}}));
+    Require(host->kernels().Add("bench.spin", kernel, {.attribute_names = {"bench.steps"}}));
     return OnWeft(host, fan.text);
   };
-  const std::vector<double> ns = Race({on(1), on(2)}, rounds);
+  const std::vector<double> ns = Race({on(1), on(2), on(2, kKernel<&SpinInTask>)}, rounds);
   Print("64 independent 50 us kernels, two threads against one", ns[0] / ns[1], "x",
         "at least 1.9");
+  Print("  as queued tasks", ns[0] / ns[2], "x", "");
 
   std::vector<double> first_calls;
   for (int round = 0; round < rounds; ++round) {

@@ -19,20 +19,20 @@ using std::chrono::steady_clock;
 
 // An idle thread polls this long before it sleeps, since waking it again costs 20 to 100 us.
 constexpr Ticks kSpin = 100 * kTicksPerMicrosecond;
-// One local task in this many is timed; reading the clock twice costs as much as a small task.
-constexpr uint32_t kTimingPeriod = 16;
+// Reading the clock twice costs as much as a small task. So after a slow task the next is timed,
+// and each quick one lengthens the gap to the next timing by one task, up to this many.
+constexpr uint32_t kLongestTimingGap = 128;
 // After this many tasks, a thread takes its oldest and looks at the shared queue, so none starves.
 constexpr uint32_t kFairnessPeriod = 1024;
 // A thief stops after this many steals in a row that cost their victim more than they saved.
 constexpr int kMaxCheapSteals = 8;
 constexpr Ticks kCheapSteal = kTicksPerMicrosecond;
 
-// A task stuck behind a long kernel is found within two looks. Each look costs some core about
-// 5 us, so they are rarer when no thread is free to help anyway.
-constexpr microseconds kFirstLook{250};
-constexpr microseconds kLookPeriod{1000};
-constexpr microseconds kSaturatedLookPeriod{4000};
-constexpr int kQuietLooksBeforeRest = 8;
+// A task stuck behind a long kernel is found within two looks. Each look costs some core 5 to 20
+// us, so the time between them doubles while they find nothing that a free thread could take.
+constexpr microseconds kShortestLookPeriod{250};
+constexpr microseconds kLongestLookPeriod{4000};
+constexpr int kQuietLooksBeforeRest = 4;
 
 void Relax() {
   for (int i = 0; i < 4; ++i) __builtin_ia32_pause();
@@ -93,7 +93,8 @@ bool Scheduler::Await(Worker& worker, WeftValue* value, Deadline deadline) {
     } else if (!alone && Now() - idle_since < kSpin) {
       Relax();
     } else {
-      worker.Sleep(WakeOnReady(value, worker) ? deadline : steady_clock::now() + kLookPeriod);
+      worker.Sleep(WakeOnReady(value, worker) ? deadline
+                                              : steady_clock::now() + kShortestLookPeriod);
     }
   }
   return true;
@@ -108,15 +109,16 @@ bool Scheduler::RunLocalTask(Worker& worker) {
   if (task == nullptr) task = worker.tasks.Pop();
   if (task == nullptr) return false;
 
-  const bool worth_timing = worker.last_task_was_slow || worker.tasks_run % kTimingPeriod == 0;
-  if (!worth_timing || threads_ == 1 || !worker.tasks.CanSteal()) [[likely]] {
+  if (threads_ == 1 || --worker.tasks_until_timing >= 0 || !worker.tasks.CanSteal()) [[likely]] {
     task->run(task);
     return true;
   }
-  if (worker.last_task_was_slow) ShareLocalWork();
+  if (worker.timing_gap == 0) ShareLocalWork();
   const Ticks start = Now();
   task->run(task);
-  worker.last_task_was_slow = Now() - start >= kWorthSharing;
+  worker.timing_gap =
+      Now() - start >= kWorthSharing ? 0 : std::min(worker.timing_gap + 1, kLongestTimingGap);
+  worker.tasks_until_timing = worker.timing_gap;
   return true;
 }
 
@@ -334,18 +336,18 @@ Timer::Alarm Scheduler::SetAlarm(Deadline time, std::function<void()> callback) 
 }
 
 void Scheduler::StartWatching() {
-  if (!watching_.exchange(true)) WatchAfter(kFirstLook, 0);
+  if (!watching_.exchange(true)) WatchAfter(kShortestLookPeriod, 0);
 }
 
 void Scheduler::WatchAfter(microseconds delay, int quiet_looks) {
   try {
-    SetAlarm(steady_clock::now() + delay, [this, quiet_looks] { Watch(quiet_looks); });
+    SetAlarm(steady_clock::now() + delay, [=, this] { Watch(delay, quiet_looks); });
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     // Without a timer every task still runs, if later than it might have.
   }
 }
 
-void Scheduler::Watch(int quiet_looks) {
+void Scheduler::Watch(microseconds period, int quiet_looks) {
   bool active = has_shared_tasks_.load();
   bool stuck = active;
   for (Worker* worker = Worker::First(); worker != nullptr; worker = worker->next) {
@@ -359,6 +361,8 @@ void Scheduler::Watch(int quiet_looks) {
     }
     active = active || waiting || !unchanged;
   }
+  period =
+      stuck && HasSpareThread() ? kShortestLookPeriod : std::min(2 * period, kLongestLookPeriod);
   if (stuck) RequestHelper();
   std::unique_lock lock(mutex_);
   const bool unserved = !shared_tasks_.empty() && running_helpers_ == 0;
@@ -373,7 +377,7 @@ void Scheduler::Watch(int quiet_looks) {
   }
   quiet_looks = active ? 0 : quiet_looks + 1;
   if (quiet_looks == kQuietLooksBeforeRest) watching_.store(false);
-  WatchAfter(HasSpareThread() ? kLookPeriod : kSaturatedLookPeriod, quiet_looks);
+  WatchAfter(period, quiet_looks);
 }
 
 void Scheduler::Stop() {

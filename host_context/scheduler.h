@@ -156,7 +156,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   // Finding tasks that are stuck behind long ones.
   void StartWatching();
   void WatchAfter(std::chrono::microseconds delay, int quiet_looks);
-  void Watch(int quiet_looks);
+  void Watch(std::chrono::microseconds period, int quiet_looks);
 
   const int threads_;
   const bool single_queue_;

@@ -33,7 +33,8 @@ struct alignas(128) Worker {
   const void* own_run = nullptr;  // The run that its thread called, if it is a caller.
   uint32_t tasks_run = 0;
   int cheap_steals = 0;
-  bool last_task_was_slow = false;
+  uint32_t timing_gap = 1;  // 0 if the last task that was timed was slow.
+  int64_t tasks_until_timing = 0;
   WorkDeque tasks;
 
   // Polled by idle threads, so on a cache line that the owner seldom writes.

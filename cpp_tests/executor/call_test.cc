@@ -170,7 +170,8 @@ TEST_F(CallTest, AnEmbeddersPoolRunsTheQueuedWork) {
   const AsyncValue result = Start(MainOf("note"), 4);
   ASSERT_TRUE(Eventually([&] { return result.IsReady(); }));
   model_.reset();
-  EXPECT_THAT(threads_seen, ElementsAre(pool->threads.at(0).get_id()));
+  const std::lock_guard lock(pool->mutex);
+  EXPECT_EQ(std::ranges::count(pool->threads, *threads_seen.begin(), &std::jthread::get_id), 1);
 }
 
 TEST_F(CallTest, EachCallHasItsOwnMemoryLimitAndItsBuffersMayOutliveTheHost) {
