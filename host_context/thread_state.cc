@@ -17,6 +17,10 @@ constexpr bool kCacheBlocks = false;  // A cache would hide uses after free.
 constexpr bool kCacheBlocks = true;
 #endif
 constexpr size_t kCachedBytesPerClass = size_t{64} << 10;
+// A thread writes its first few blocks on every call, so they share no pair of cache lines with
+// what other threads read. Aligning the rest would slow down large bursts.
+constexpr uint32_t kIsolatedBlocksPerClass = 8;
+constexpr size_t kIsolation = 128;
 
 }  // namespace
 
@@ -25,7 +29,17 @@ void BlockCache::Reset() {
     while (void* block = TakeCached(size_class)) std::free(block);
     lists_[size_class].room =
         kCacheBlocks ? std::max<size_t>(2, kCachedBytesPerClass / SizeOf(size_class)) : 0;
+    lists_[size_class].isolated_left = kCacheBlocks ? kIsolatedBlocksPerClass : 0;
   }
+}
+
+void* BlockCache::AllocateNew(SizeClass size_class, size_t size) {
+  if (size_class == kUncached) return std::malloc(size);
+  uint32_t& isolated_left = lists_[size_class].isolated_left;
+  if (isolated_left == 0) return std::malloc(SizeOf(size_class));
+  --isolated_left;
+  return std::aligned_alloc(kIsolation,
+                            (SizeOf(size_class) + kIsolation - 1) / kIsolation * kIsolation);
 }
 
 ThreadState& ThreadState::Acquire() {

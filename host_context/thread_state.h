@@ -41,7 +41,7 @@ class BlockCache {
   void* Allocate(SizeClass size_class, size_t size) {
     if (void* block = TakeCached(size_class)) [[likely]]
       return block;
-    return std::malloc(size_class == kUncached ? size : SizeOf(size_class));
+    return AllocateNew(size_class, size);
   }
   void* Allocate(size_t size) { return Allocate(ClassOf(size), size); }
 
@@ -74,12 +74,15 @@ class BlockCache {
                                : (kStep * kSteps) << (size_class - kSteps + 1);
   }
 
+  void* AllocateNew(SizeClass size_class, size_t size);
+
   struct Block {
     Block* next;
   };
   struct List {
     Block* head = nullptr;
-    size_t room = 0;
+    uint32_t room = 0;
+    uint32_t isolated_left = 0;
   };
   std::array<List, kUncached + 1> lists_;
 };
