@@ -21,6 +21,7 @@ struct ExpectedErrors::State {
   };
 
   std::mutex mutex;
+  int unchecked = 0;  // Errors that were lost to an exception, as when memory runs out.
   llvm::StringMap<std::string> given;
   std::unique_ptr<Checker> checker;
 };
@@ -35,6 +36,7 @@ void ExpectedErrors::AddSource(std::string_view name, std::string_view contents)
 
 void ExpectedErrors::Report(const Status& error) {
   const std::scoped_lock lock(state_->mutex);
+  ++state_->unchecked;
   if (!state_->checker) state_->checker = std::make_unique<State::Checker>();
   auto& [files, context, handler] = *state_->checker;
   mlir::Location location = mlir::UnknownLoc::get(&context);
@@ -48,12 +50,14 @@ void ExpectedErrors::Report(const Status& error) {
   files.AddFilesOf(diagnostic);
   std::fflush(stdout);  // The two streams may be one file.
   context.getDiagEngine().emit(std::move(diagnostic));
+  --state_->unchecked;
 }
 
 bool ExpectedErrors::Verify() {
   const std::scoped_lock lock(state_->mutex);
   std::fflush(stdout);
-  return !state_->checker || succeeded(state_->checker->handler.verify());
+  return (!state_->checker || succeeded(state_->checker->handler.verify())) &&
+         state_->unchecked == 0;
 }
 
 }  // namespace weft

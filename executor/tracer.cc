@@ -44,6 +44,8 @@ class Tracer::Log {
   const std::thread::id thread = std::this_thread::get_id();
   std::atomic<const BoundOp*> running = nullptr;
   std::atomic<Ticks> running_since = 0;
+  const WeftOp* op_after_last = nullptr;
+  Ticks end_of_last = 0;
 
  private:
   using Chunk = std::array<TraceEvent, 2048>;
@@ -114,12 +116,17 @@ WeftNext Tracer::Step(const Site& site, const WeftOp* op, WeftFrame* frame,
     Enter(*next.frame, frame->activation, *site.op);
     return next;
   }
-  const Ticks start = records_ ? Now() : origin_;
+  // Reading the clock is most of the cost, so a kernel starts when the one just before it ended.
+  const bool follows = op == log->op_after_last && !frame->has_errors();
+  const Ticks start = !records_ ? origin_ : follows ? log->end_of_last : Now();
   log->running_since.store(start, std::memory_order_relaxed);
   log->running.store(site.op, std::memory_order_release);
   const WeftNext next = op->run(op, frame, stop);
   log->running.store(nullptr, std::memory_order_relaxed);
-  if (records_) log->Add({site.op->id, TraceEvent::kKernel, frame->activation, start, Now()});
+  if (!records_) return next;
+  log->op_after_last = next.op;
+  log->end_of_last = Now();
+  log->Add({site.op->id, TraceEvent::kKernel, frame->activation, start, log->end_of_last});
   return next;
 }
 

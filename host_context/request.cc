@@ -64,9 +64,12 @@ void RequestContext::Cancel() const { request_->Cancel(CancelledError()); }
 
 void RequestContext::SetDeadline(Deadline deadline) const { request_->SetDeadline(deadline); }
 
-void RequestContext::SetTimeout(std::chrono::nanoseconds timeout) const {
-  const Deadline now = std::chrono::steady_clock::now();
-  SetDeadline(timeout < Deadline::max() - now ? now + timeout : Deadline::max());
+void RequestContext::SetTimeout(std::chrono::duration<double> timeout) const {
+  // Anything longer might overflow the clock, and is as good as none.
+  if (timeout >= std::chrono::years(100)) return SetDeadline(Deadline::max());
+  const auto wait =
+      timeout.count() > 0 ? std::chrono::ceil<Deadline::duration>(timeout) : Deadline::duration(0);
+  SetDeadline(std::chrono::steady_clock::now() + wait);
 }
 
 AsyncValueRef<Chain> RequestContext::Finished() const { return request_->Finished(); }

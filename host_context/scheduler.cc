@@ -101,24 +101,33 @@ bool Scheduler::Await(Worker& worker, WeftValue* value, Deadline deadline) {
 }
 
 bool Scheduler::RunLocalTask(Worker& worker) {
+  if (worker.tasks_until_check == 0) [[unlikely]]
+    return RunLocalTaskWithChecks(worker);
+  WeftTask* task = worker.tasks.Pop();
+  if (task == nullptr) return false;
+  --worker.tasks_until_check;
+  task->run(task);
+  return true;
+}
+
+// Times the task, and now and then lets older ones go first.
+bool Scheduler::RunLocalTaskWithChecks(Worker& worker) {
+  if (worker.tasks.empty()) return false;
   WeftTask* task = nullptr;
-  if (++worker.tasks_run % kFairnessPeriod == 0 && !single_queue_) [[unlikely]] {
+  if ((worker.tasks_since_oldest += worker.check_gap + 1) >= kFairnessPeriod && !single_queue_) {
+    worker.tasks_since_oldest = 0;
+    if (threads_ == 1 || worker.own_run == nullptr) RunSharedTask(worker);
     task = worker.tasks.Steal([] { return true; });
-    if (threads_ == 1 && task != nullptr) RunSharedTask(worker);
   }
   if (task == nullptr) task = worker.tasks.Pop();
-  if (task == nullptr) return false;
+  if (task == nullptr) return true;
 
-  if (threads_ == 1 || --worker.tasks_until_timing >= 0 || !worker.tasks.CanSteal()) [[likely]] {
-    task->run(task);
-    return true;
-  }
-  if (worker.timing_gap == 0) ShareLocalWork();
+  if (worker.check_gap == 0) ShareLocalWork();
   const Ticks start = Now();
   task->run(task);
-  worker.timing_gap =
-      Now() - start >= kWorthSharing ? 0 : std::min(worker.timing_gap + 1, kLongestTimingGap);
-  worker.tasks_until_timing = worker.timing_gap;
+  worker.check_gap =
+      Now() - start >= kWorthSharing ? 0 : std::min(worker.check_gap + 1, kLongestTimingGap);
+  worker.tasks_until_check = worker.check_gap;
   return true;
 }
 
@@ -179,9 +188,7 @@ void Scheduler::Help() {
   do {
     lock.unlock();
     for (Ticks idle_since = 0; idle_since == 0 || Now() - idle_since < kSpin;) {
-      const bool ran_shared = worker.tasks_run % kFairnessPeriod == 0 && RunSharedTask(worker);
-      if (RunLocalTask(worker) || ran_shared || RunSharedTask(worker) ||
-          RunStolenTask(worker, nullptr)) {
+      if (RunLocalTask(worker) || RunSharedTask(worker) || RunStolenTask(worker, nullptr)) {
         idle_since = 0;
       } else if (threads_ == 1) {
         break;

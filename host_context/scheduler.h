@@ -136,6 +136,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   // Running tasks.
   bool Await(Worker& worker, WeftValue* value, Deadline deadline);
   bool RunLocalTask(Worker& worker);
+  bool RunLocalTaskWithChecks(Worker& worker);
   bool RunSharedTask(Worker& worker);
   bool RunStolenTask(Worker& worker, const void* client);
   void RunUntilEmpty(Worker& worker);

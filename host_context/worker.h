@@ -31,10 +31,10 @@ struct alignas(128) Worker {
   std::atomic<const void*> client = nullptr;    // The run that it last worked for.
   Worker* inner = nullptr;                      // For a call from a kernel into another host.
   const void* own_run = nullptr;  // The run that its thread called, if it is a caller.
-  uint32_t tasks_run = 0;
+  uint32_t tasks_since_oldest = 0;
   int cheap_steals = 0;
-  uint32_t timing_gap = 1;  // 0 if the last task that was timed was slow.
-  int64_t tasks_until_timing = 0;
+  uint32_t check_gap = 1;  // 0 if the last task that was timed was slow.
+  uint32_t tasks_until_check = 0;
   WorkDeque tasks;
 
   // Polled by idle threads, so on a cache line that the owner seldom writes.

@@ -332,7 +332,7 @@ TEST_F(CallTest, ADeadlineEndsOnlyTheCallsThatWereMadeUnderIt) {
   const AsyncValue before = Start(main, kHeld, &request);
   request.SetTimeout(std::chrono::milliseconds(5));
   const AsyncValue hurried = Start(main, kHeld, &request);
-  request.SetTimeout(std::chrono::hours(1));
+  request.SetTimeout(std::chrono::hours::max());
   host().Await(hurried);
   const AsyncValue after = Start(main, kHeld, &request);
   model_->Release();

@@ -16,8 +16,8 @@ namespace weft {
 // starts with the path. A plugin is code, so load only one that you trust; it is never unloaded.
 WEFT_EXPORT Status LoadPlugin(const HostContext& host, const std::filesystem::path& path);
 
-// The same, but `name` is looked up as by dlopen(), and the library need not be a plugin: one that
-// is not makes its symbols available to the libraries loaded after it.
+// The same, but a `name` that is no file is looked up as by dlopen(), and the library need not be a
+// plugin: one that is not makes its symbols available to the libraries loaded after it.
 WEFT_EXPORT Status LoadSharedLibrary(const HostContext& host, const std::string& name);
 
 }  // namespace weft

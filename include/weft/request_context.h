@@ -42,7 +42,7 @@ class WEFT_EXPORT RequestContext {
   // Each call made afterwards is cancelled at that time with DEADLINE_EXCEEDED, on the host's timer
   // thread. Earlier calls keep their own deadlines.
   void SetDeadline(std::chrono::steady_clock::time_point deadline) const;
-  void SetTimeout(std::chrono::nanoseconds timeout) const;
+  void SetTimeout(std::chrono::duration<double> timeout) const;
 
   // Ready once none of its calls, present or later, is still running or has a task queued. That may
   // be later than their results.

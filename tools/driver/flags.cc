@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "weft/tools/common/tool_main.h"
+#include "weft/tools/common/verbatim_parse.h"
 #include "weft/tools/driver/driver.h"
 
 namespace weft::tools {
@@ -52,7 +53,7 @@ int BefExecutorMain(int argc, char** argv) {
   app.add_flag(Spellings("enable_tracing"), "Accepted, and has no effect: use weft run --trace");
 
   try {
-    app.parse(argc, argv);
+    ParseVerbatim(app, argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kExitFailure;
   }
