@@ -21,9 +21,11 @@ constexpr Ticks kNever = std::numeric_limits<Ticks>::max();
 constexpr int kCallsPerMeasurement = 2;
 // Anything quicker is mostly the clock's own cost, and counts as free.
 constexpr Ticks kMeasurable = kTicksPerMicrosecond / 5;
-// Measuring adds about 100 ns an op. Resting this long after it keeps that under 0.5% of the time.
+// Measuring adds up to 500 ns an op. The rest that follows keeps that under 1% of the time, and
+// doubles each time that a measurement changes nothing.
 constexpr Ticks kRestPerOp = 50 * kTicksPerMicrosecond;
 constexpr Ticks kLeastRest = 10'000 * kTicksPerMicrosecond;
+constexpr int kMaxRestDoublings = 6;
 // Bounds the memory of a function whose costs never settle.
 constexpr size_t kMaxTunedPlans = 16;
 
@@ -50,6 +52,8 @@ struct Routine::State {
 
   std::vector<std::unique_ptr<const Plan>> tuned;
   std::vector<Ticks> tuned_costs;  // Those of the last tuned plan.
+  const Plan* last_chosen = nullptr;
+  int rest_doublings = 0;
 };
 
 std::array<Routine, kEntryCount> Routine::ForEachEntry(const WeftFunction& function) {
@@ -106,11 +110,15 @@ void Routine::FinishMeasuredCall() noexcept {
   if (--self.calls_to_measure != 0) return;
   const std::lock_guard lock(self.mutex);
   try {
-    plan_.store(&PlanForCosts(self));
+    const Plan* chosen = &PlanForCosts(self);
+    const bool changed = std::exchange(self.last_chosen, chosen) != chosen;
+    self.rest_doublings = changed ? 0 : std::min(self.rest_doublings + 1, kMaxRestDoublings);
+    plan_.store(chosen);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     // The measuring plan gives the same results, and the next measurement tries again.
   }
-  self.next_measurement = Now() + std::max(kLeastRest, kRestPerOp * function_.ops.size());
+  self.next_measurement =
+      Now() + (std::max(kLeastRest, kRestPerOp * function_.ops.size()) << self.rest_doublings);
 }
 
 const Plan& Routine::PlanForCosts(State& state) {
