@@ -1,6 +1,7 @@
 // Sizes far past the usual, and the limits beyond them.
 #include <sys/resource.h>
 
+#include <cstdlib>
 #include <random>
 
 #include "weft/cpp_tests/executor/executor_fixture.h"
@@ -61,19 +62,22 @@ TEST_F(ScaleTest, ALongFunctionRecursesAsDeepOnItsFirstCallAsOnLaterOnes) {
 
 TEST_F(ScaleTest, EndlessRecursionEndsInOneErrorWithin2GB) {
   if (kSanitized) GTEST_SKIP() << "a sanitizer needs more address space than the cap";
-  rlimit before{};
-  getrlimit(RLIMIT_AS, &before);
-  const rlimit cap = {rlim_t{2} << 30, before.rlim_max};
-  setrlimit(RLIMIT_AS, &cap);
-  for (const char* kernel : {"now", "later"}) {
-    for (const int calls : {1, 2}) {
-      EXPECT_THAT(Recursion(kernel, "now", calls).Call(1),
-                  FailsWith(StatusCode::kResourceExhausted, "recursion"));
-      EXPECT_TRUE(host().Quiesce(Patience()));
-      EXPECT_EQ(model_->TakeObservations().diagnostics.size(), 1);
+  const auto check = [&] {
+    const rlimit cap = {rlim_t{2} << 30, rlim_t{2} << 30};
+    setrlimit(RLIMIT_AS, &cap);
+    for (const char* kernel : {"now", "later"}) {
+      for (const int calls : {1, 2}) {
+        EXPECT_THAT(Recursion(kernel, "now", calls).Call(1),
+                    FailsWith(StatusCode::kResourceExhausted, "recursion"));
+        EXPECT_TRUE(host().Quiesce(Patience()));
+        EXPECT_EQ(model_->TakeObservations().diagnostics.size(), 1);
+      }
     }
-  }
-  setrlimit(RLIMIT_AS, &before);
+    std::_Exit(HasFailure() ? 1 : 0);
+  };
+  // In a new process, where the heaps of earlier tests' threads do not count toward the cap.
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(check(), testing::ExitedWithCode(0), "");
 }
 
 TEST_F(ScaleTest, EndlessTailRecursionEndsInAnErrorToo) {
