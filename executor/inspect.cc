@@ -1,17 +1,12 @@
 #include "weft/executor/inspect.h"
 
 #include "weft/executor/bound_program.h"
-#include "weft/executor/control_binder.h"
 #include "weft/executor/graph.h"
 #include "weft/executor/strands.h"
 
 namespace weft {
 
 const ProgramDef& DefinitionOf(const Program& program) { return program.bound().def; }
-
-bool IsControlFlow(std::string_view op_name) { return FindControlOp(op_name) != nullptr; }
-
-FunctionKind KindOf(const Function& function) { return function.handle()->def.kind; }
 
 std::vector<StrandInfo> StrandsOf(const Program& program, FunctionId function) {
   const WeftFunction& bound = program.bound().functions.at(function);

@@ -3,7 +3,6 @@
 #define WEFT_EXECUTOR_INSPECT_H_
 
 #include <cstdint>
-#include <string_view>
 #include <vector>
 
 #include "weft/executor/program_def.h"
@@ -20,11 +19,6 @@ struct StrandInfo {
 // The program as it was bound. Functions keep their ids; each native one has gained an op for its
 // kernel, and each tfrt.if without an else region an empty one.
 const ProgramDef& DefinitionOf(const Program& program);
-
-// Whether the executor runs ops of this name itself, so that they need no kernel.
-bool IsControlFlow(std::string_view op_name);
-
-FunctionKind KindOf(const Function& function);
 
 // For a call whose arguments are ready and whose kernels are all cheap.
 std::vector<StrandInfo> StrandsOf(const Program& program, FunctionId function);

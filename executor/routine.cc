@@ -21,8 +21,8 @@ constexpr Ticks kNever = std::numeric_limits<Ticks>::max();
 constexpr int kCallsPerMeasurement = 2;
 // Anything quicker is mostly the clock's own cost, and counts as free.
 constexpr Ticks kMeasurable = kTicksPerMicrosecond / 5;
-// Measuring adds up to 500 ns an op. The rest that follows keeps that under 1% of the time, and
-// doubles each time that a measurement changes nothing.
+// Measuring costs far more than a cheap op does, so a long rest follows it. The rest doubles each
+// time that a measurement changes nothing.
 constexpr Ticks kRestPerOp = 50 * kTicksPerMicrosecond;
 constexpr Ticks kLeastRest = 10'000 * kTicksPerMicrosecond;
 constexpr int kMaxRestDoublings = 6;
