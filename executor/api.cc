@@ -25,6 +25,13 @@ void GetContext(const WeftOp* op, WeftFrame* frame, WeftContext* context) {
                  .ToContext();
 }
 
+void ListOperands(const WeftOp* op, WeftFrame* frame, WeftOperands* operands) {
+  const std::span slots = frame->plan->Operands(frame->plan->SiteOf(op));
+  operands->slots = slots.data();
+  operands->count = slots.size();
+  GetContext(op, frame, &operands->context);
+}
+
 void DescribeOp(const WeftContext* context, WeftOpInfo* info) {
   const BoundOp& op = OpOf(context);
   const auto text = [&](StringId id, const char* otherwise) {
@@ -132,4 +139,15 @@ constinit const WeftApi weft_api = {
         },
     .call = &weft::QueueCall,
     .add_kernel = &weft::AddKernel,
+    .list_operands = &weft::ListOperands,
+    .operand_type =
+        [](const WeftContext* context, size_t index) {
+          const weft::BoundOp& op = weft::OpOf(context);
+          return op.function->DeclaredType(op.operands()[index]);
+        },
+    .gpu =
+        [](WeftFrame* frame) {
+          const weft::DeviceBackend* backend = frame->run->host().kernels().device_backend();
+          return backend != nullptr ? backend->api : nullptr;
+        },
 };

@@ -1,6 +1,7 @@
 #ifndef WEFT_HOST_CONTEXT_KERNEL_TABLE_H_
 #define WEFT_HOST_CONTEXT_KERNEL_TABLE_H_
 
+#include <atomic>
 #include <memory_resource>
 #include <mutex>
 #include <span>
@@ -9,6 +10,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "weft/abi.h"
+#include "weft/host_context/device_backend.h"
 #include "weft/status.h"
 
 // A host's kernels by name. It keeps checked copies of the descriptors, in the current version's
@@ -21,6 +23,12 @@ struct WeftRegistry {
   // Sorted by name.
   std::vector<const WeftKernel*> List() const;
 
+  // Null until GPU kernels are registered.
+  const weft::DeviceBackend* device_backend() const {
+    return device_backend_.load(std::memory_order_acquire);
+  }
+  void set_device_backend(const weft::DeviceBackend* backend) { device_backend_ = backend; }
+
  private:
   weft::Status CheckTypes(std::span<const WeftValueSpec* const> specs) const;
   template <typename T>
@@ -29,6 +37,7 @@ struct WeftRegistry {
   const Spec* const* CopyAll(const Spec* const* specs, size_t count);
   const char* CopyText(std::string_view text);
 
+  std::atomic<const weft::DeviceBackend*> device_backend_ = nullptr;
   mutable std::mutex mutex_;
   std::pmr::monotonic_buffer_resource arena_;
   absl::flat_hash_map<std::string_view, const WeftKernel*> kernels_;

@@ -26,7 +26,9 @@ class Request {
   void SetDeadline(Deadline deadline);
   AsyncValueRef<Chain> Finished();
 
-  std::shared_ptr<Tracer> tracer;  // Set before the first call, if at all.
+  // Set before the first call, if at all.
+  std::shared_ptr<Tracer> tracer;
+  DeviceSpanSink* device_spans = nullptr;  // Part of the tracer.
 
  private:
   ResourceMap resources_;

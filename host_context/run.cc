@@ -5,7 +5,6 @@
 #include <utility>
 #include <vector>
 
-#include "weft/host_context/lazy.h"
 #include "weft/host_context/request.h"
 #include "weft/host_context/value.h"
 
@@ -32,18 +31,16 @@ void RunLink::Remove(RunLink Run::* member) {
   if (next != nullptr) (next->*member).previous = previous;
 }
 
-namespace {
-
 // Stands between a result and the caller. Whichever comes first, the result or the request's
 // cancellation, takes the promise.
-struct Guard {
+struct ResultGuard {
   WeftTask task{};
   Run* run = nullptr;
   WeftValue* result = nullptr;
   std::atomic<WeftValue*> promise = nullptr;
 
   static void Deliver(WeftTask* task) {
-    Guard& self = *reinterpret_cast<Guard*>(task);
+    ResultGuard& self = *reinterpret_cast<ResultGuard*>(task);
     WeftValue* promise = self.promise.exchange(nullptr);
     promise != nullptr ? ForwardValue(promise, self.result) : ReleaseValue(self.result);
     self.run->Release(1);
@@ -73,20 +70,10 @@ class Expiry {
   Run* run_;
 };
 
-}  // namespace
 }  // namespace weft
 
-// What most runs do without.
-struct WeftRun::Extras {
-  weft::ResourceMap resources;
-  std::shared_ptr<weft::Request> request;
-  std::shared_ptr<weft::Expiry> expiry;
-  weft::Timer::Alarm alarm;
-  std::vector<weft::Guard> guards;
-  std::atomic<weft::MemoryBudget*> memory = nullptr;
-};
-
-WeftRun::Extras& WeftRun::extras() { return weft::GetOrCreate(extras_); }
+WeftRun::Extras::Extras() = default;
+WeftRun::Extras::~Extras() = default;
 
 weft::MemoryBudget& WeftRun::memory() {
   return weft::GetOrCreate(extras().memory, host_->allocator(), host_->memory_per_call());
@@ -100,14 +87,18 @@ weft::ResourceMap& WeftRun::resources(WeftScope scope) {
   return extras().request != nullptr ? extras().request->resources() : own_resources();
 }
 
+weft::DeviceSpanSink* WeftRun::device_spans() {
+  return tracer != nullptr ? extras().request->device_spans : nullptr;
+}
+
 void WeftRun::Join(const std::shared_ptr<weft::Request>& request,
                    std::span<weft::AsyncValue> results) {
   Extras& state = extras();
-  state.guards = std::vector<weft::Guard>(results.size());
+  state.guards = std::vector<weft::ResultGuard>(results.size());
   for (size_t i = 0; i < results.size(); ++i) {
     WeftValue* promise = weft::internal::NewValue(nullptr);
-    weft::Guard& guard = state.guards[i];
-    guard.task.run = &weft::Guard::Deliver;
+    weft::ResultGuard& guard = state.guards[i];
+    guard.task.run = &weft::ResultGuard::Deliver;
     guard.run = this;
     guard.promise = promise;
     guard.result = std::exchange(results[i], weft::AsyncValue::Share(promise)).Release();
@@ -140,7 +131,7 @@ bool WeftRun::Cancel(weft::Status reason) {
 
 void WeftRun::Abandon(const weft::Status& reason) {
   Cancel(reason);
-  for (weft::Guard& guard : extras_.load()->guards) {
+  for (weft::ResultGuard& guard : extras_.load()->guards) {
     if (WeftValue* promise = guard.promise.exchange(nullptr))
       weft::FailValue(promise, weft::Status(reason).Release());
   }
@@ -155,8 +146,22 @@ void WeftRun::LeaveSlowly() {
   Release(1);
 }
 
+bool WeftRun::AwaitDevices() {
+  Extras* state = extras_.load();
+  weft::DeviceWork* work = state != nullptr ? state->device_work.load() : nullptr;
+  if (work == nullptr) return false;
+  pending_bytes_.store(1);
+  if (kept_owner_ == nullptr) {
+    kept_owner_ = owner_->shared_from_this();
+    host_->Adopt(*this);
+  }
+  work->Finish();
+  return true;
+}
+
 // Whoever learns that the run has finished must find its values gone, so that is said last.
 void WeftRun::End() {
+  if (AwaitDevices()) return;
   const std::shared_ptr<weft::Host> host = kept_owner_ != nullptr ? owner_->host : nullptr;
   std::shared_ptr<weft::Request> request;
   if (const std::unique_ptr<Extras> state{extras_.load()}) {

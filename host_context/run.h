@@ -7,10 +7,13 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "weft/abi.h"
 #include "weft/async_value.h"
+#include "weft/host_context/device_backend.h"
 #include "weft/host_context/host.h"
+#include "weft/host_context/lazy.h"
 #include "weft/host_context/memory_budget.h"
 #include "weft/host_context/resource_map.h"
 #include "weft/host_context/thread_state.h"
@@ -18,7 +21,9 @@
 
 namespace weft {
 
+class Expiry;
 class Request;
+struct ResultGuard;
 class Tracer;
 using Run = WeftRun;
 
@@ -104,6 +109,10 @@ struct WeftRun {
   weft::MemoryBudget& memory();
   weft::ResourceMap& own_resources();
   weft::ResourceMap& resources(WeftScope scope);
+  // Null until the run has queued work on a device.
+  std::atomic<weft::DeviceWork*>& device_work() { return extras().device_work; }
+  // Null unless the run is traced in full.
+  weft::DeviceSpanSink* device_spans();
 
   // Kernels read it before each op, atomically. While it is 0 they need not return to the run loop.
   uint32_t stop = 0;
@@ -114,13 +123,27 @@ struct WeftRun {
   weft::RunLink request_link;
 
  private:
-  struct Extras;
+  // What most runs do without.
+  struct Extras {
+    Extras();
+    ~Extras();
+
+    std::atomic<weft::DeviceWork*> device_work = nullptr;
+    weft::ResourceMap resources;
+    std::shared_ptr<weft::Request> request;
+    std::shared_ptr<weft::Expiry> expiry;
+    weft::Timer::Alarm alarm;
+    std::vector<weft::ResultGuard> guards;
+    std::atomic<weft::MemoryBudget*> memory = nullptr;
+  };
 
   explicit WeftRun(const weft::RunOwner& owner)
       : owner_(&owner), host_(owner.host.get()), scheduler_(&owner.host->scheduler()) {}
 
-  Extras& extras();
+  Extras& extras() { return weft::GetOrCreate(extras_); }
   void LeaveSlowly();
+  // Whether the end has been put off until the devices have finished.
+  bool AwaitDevices();
   void End();
 
   const weft::RunOwner* owner_;

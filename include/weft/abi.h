@@ -22,6 +22,7 @@ typedef uint64_t WeftSlot;
 
 typedef struct WeftFrame WeftFrame;
 typedef struct WeftFunction WeftFunction;
+typedef struct WeftGpuApi WeftGpuApi;
 typedef struct WeftRegistry WeftRegistry;
 typedef struct WeftRun WeftRun;
 
@@ -168,6 +169,7 @@ enum {
   WEFT_VALUE_HANDLE = 2,    // An operand passed as a WeftValue* even if its type is unboxed.
   WEFT_VALUE_ASYNC = 4,     // A result given as a WeftValue* that may be pending.
   WEFT_VALUE_SUPPLIED = 8,  // A result that the kernel fills in after WeftApi::supply.
+  WEFT_VALUE_AS_IS = 16,    // An operand of any type, never boxed: see WeftApi::list_operands.
 };
 
 typedef struct WeftValueSpec {
@@ -187,7 +189,7 @@ enum {
   WEFT_TRAIT_PURE = 1,              // No side effects: the results depend on the inputs alone.
   WEFT_TRAIT_BLOCKING = 2,          // May sleep, so it runs on the blocking pool.
   WEFT_TRAIT_NON_STRICT = 4,        // Starts before its WEFT_VALUE_HANDLE operands are ready.
-  WEFT_TRAIT_CAPTURABLE = 8,        // Its device work may be replayed without its host code.
+  WEFT_TRAIT_CAPTURABLE = 8,        // Its GPU work may be replayed without its host code.
   WEFT_TRAIT_MAY_REUSE_INPUT = 16,  // A supplied result may share memory with an operand.
   WEFT_TRAIT_ANY_OPERANDS = 32,     // Waits for surplus operands of any type, not only chains.
   WEFT_TRAIT_QUIET = 64,            // Its failures emit no diagnostic.
@@ -236,6 +238,22 @@ typedef struct WeftOpInfo {
   uint32_t column;
   const char* debug_name;  // From a name location; null if there is none.
 } WeftOpInfo;
+
+// Each entry of WeftOperands::slots is a slot's offset in the frame, plus these.
+enum {
+  WEFT_OPERAND_HANDLE = 2,  // The slot holds a WeftValue*.
+  // If that value also has one reference, nothing else can read it. The kernel may then change its
+  // object, and take the reference by clearing the slot.
+  WEFT_OPERAND_LAST_USE = 4,
+  WEFT_OPERAND_FLAGS = 7,
+};
+
+// All the operands of a running op, with any that it only waits for.
+typedef struct WeftOperands {
+  const uint32_t* slots;
+  size_t count;
+  WeftContext context;
+} WeftOperands;
 
 typedef enum WeftScope {
   WEFT_SCOPE_REQUEST = 0,
@@ -303,6 +321,12 @@ typedef struct WeftApi {
 
   // Copies the descriptor, its specs and its strings. Types and code must stay loaded.
   WeftError* (*add_kernel)(WeftRegistry* registry, const WeftKernel* kernel);
+
+  void (*list_operands)(const WeftOp* op, WeftFrame* frame, WeftOperands* operands);
+  // The type that the program gives an operand, or null if that is only a label.
+  const WeftType* (*operand_type)(const WeftContext* context, size_t index);
+  // The table of weft/internal/gpu_abi.h, or null if the host has no GPU kernels.
+  const WeftGpuApi* (*gpu)(WeftFrame* frame);
 } WeftApi;
 
 // The runtime's table. Weak, because a plugin links to nothing and is handed the table instead.

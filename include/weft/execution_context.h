@@ -121,7 +121,7 @@ class ExecutionContext {
       try {
         return MakeValue<T>(std::forward<Args>(arguments)...).Release();
       } catch (...) {
-        failure = CurrentExceptionStatus();
+        (void)(failure = CurrentExceptionStatus());  // Or nvcc warns of a discarded Status.
         return nullptr;
       }
     };

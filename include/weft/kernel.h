@@ -8,6 +8,7 @@
 //   Output<T>, VariadicResults, Scratch                                  (kernel_parameters.h)
 //   Attribute<T>, ArrayAttribute<T>, StringAttribute, DenseAttribute ... (attributes.h)
 //   ExecutionContext, FunctionAttribute                                  (execution_context.h)
+//   gpu::Stream                                                          (gpu.h)
 // It may return:
 //   void, Status               no result
 //   T, Result<T>               a result, or a failure

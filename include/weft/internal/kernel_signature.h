@@ -28,6 +28,7 @@ enum class Role : uint8_t {
   kReturned,
   kVariadicResults,
   kContext,
+  kScoped,  // A P that a P::Scope gives, which lasts from before the call until after it.
   kMarker,  // An empty object.
 };
 
@@ -183,6 +184,7 @@ struct [[gnu::visibility("hidden")]] Signature {
   static constexpr size_t kOutputs = Count(Role::kOutput);
   static constexpr size_t kVariadicOperands = Count(Role::kVariadicOperands);
   static constexpr size_t kVariadicResults = Count(Role::kVariadicResults);
+  static_assert(Count(Role::kScoped) <= 1, "a kernel may have one gpu::Stream");
   static_assert(kVariadicOperands <= 1 && kVariadicResults <= 1,
                 "a kernel may have one Variadic parameter and one VariadicResults");
   static_assert(

@@ -74,7 +74,7 @@ struct Invocation {
   }
 
   template <typename P, size_t kPosition>
-  decltype(auto) Read([[maybe_unused]] auto& context) const {
+  decltype(auto) Read([[maybe_unused]] auto& context, [[maybe_unused]] auto& scope) const {
     constexpr Part kPart = kParameter<P>;
     [[maybe_unused]] constexpr size_t kIndex = S::Count(kPart.role, kPosition);
     if constexpr (kPart.role == Role::kOperand) {
@@ -87,6 +87,8 @@ struct Invocation {
       return P(Supply<std::remove_reference_t<decltype(*std::declval<P>())>>(kIndex));
     } else if constexpr (kPart.role == Role::kContext) {
       return (context);
+    } else if constexpr (kPart.role == Role::kScoped) {
+      return (scope.parameter);
     } else if constexpr (kPart.role == Role::kMarker) {
       return P();
     } else {
@@ -174,6 +176,18 @@ inline ExecutionContext ContextOf(const WeftOp* op, WeftFrame* frame) {
   return ExecutionContext(context);
 }
 
+// The Scope of the kernel's scoped parameter; null if it has none.
+template <typename First = void, typename... Rest>
+auto OpenScope([[maybe_unused]] const WeftOp* op, [[maybe_unused]] WeftFrame* frame) {
+  if constexpr (std::is_void_v<First>) {
+    return nullptr;
+  } else if constexpr (kParameter<First>.role == Role::kScoped) {
+    return typename First::Scope(op, frame);
+  } else {
+    return OpenScope<Rest...>(op, frame);
+  }
+}
+
 template <auto kFunction, typename Pointer = decltype(+kFunction)>
 struct [[gnu::visibility("hidden")]] Thunk;
 
@@ -196,11 +210,19 @@ struct [[gnu::visibility("hidden")]] Thunk<kFunction, R (*)(Args...) noexcept(kN
         return nullptr;
       }
     }();
+    [[maybe_unused]] auto scope = OpenScope<std::remove_cvref_t<Args>...>(call.op, call.frame);
+    constexpr bool kScoped = S::Count(Role::kScoped) != 0;
     if constexpr (std::is_void_v<R>) {
-      kFunction(call.template Read<std::remove_cvref_t<Args>, I>(context)...);
+      kFunction(call.template Read<std::remove_cvref_t<Args>, I>(context, scope)...);
+      if constexpr (kScoped) scope.Check();
+    } else if constexpr (kScoped) {
+      std::remove_cvref_t<R> returned =
+          kFunction(call.template Read<std::remove_cvref_t<Args>, I>(context, scope)...);
+      scope.Check();
+      call.template Store<S::kOutputs>(std::move(returned));
     } else {
       call.template Store<S::kOutputs>(
-          kFunction(call.template Read<std::remove_cvref_t<Args>, I>(context)...));
+          kFunction(call.template Read<std::remove_cvref_t<Args>, I>(context, scope)...));
     }
   }
 

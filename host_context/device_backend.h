@@ -1,0 +1,78 @@
+// What the executor and the GPU layer know of each other.
+#ifndef WEFT_HOST_CONTEXT_DEVICE_BACKEND_H_
+#define WEFT_HOST_CONTEXT_DEVICE_BACKEND_H_
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "weft/abi.h"
+#include "weft/host_context/ticks.h"
+
+namespace weft {
+
+// One pass through a sequence: a stretch of capturable kernels that are ready together.
+class SequenceCall {
+ public:
+  // What the sequence reads, as WeftApi::list_operands would give it for one op.
+  WeftOperands inputs;
+  WeftFrame* frame;
+  // The slots of what it leaves for later ops, marked with WEFT_OPERAND_HANDLE.
+  std::span<const uint32_t> outputs;
+
+  // Runs the kernels on this thread, on stand-ins for the inputs, with no diagnostics and no effect
+  // on the frame. It takes a reference to each handle of `inputs`, and gives one to each handle of
+  // `outputs`. Returns false, with no outputs, if any kernel failed or was cancelled.
+  virtual bool Rehearse(std::span<const WeftSlot> inputs, std::span<WeftSlot> outputs) noexcept = 0;
+
+ protected:
+  ~SequenceCall() = default;
+};
+
+// Remembers what one sequence of a plan did. Thread-safe.
+class Replayer {
+ public:
+  virtual ~Replayer() = default;
+  // Does the sequence's work without its kernels, and gives a reference to each handle of
+  // `outputs`. Or else changes nothing and returns false, and the kernels run.
+  virtual bool Replay(SequenceCall& call, std::span<WeftSlot> outputs) noexcept = 0;
+};
+
+// A run's work on devices, which may go on after the last of its ops.
+class DeviceWork {
+ public:
+  // Called when nothing else is pending for the run. Once the work has ended, which may be now, it
+  // clears Run::device_work, destroys itself and calls Run::Release(1).
+  virtual void Finish() noexcept = 0;
+
+ protected:
+  ~DeviceWork() = default;
+};
+
+// What one op did on one of a device's streams.
+struct DeviceSpan {
+  const void* op;  // As in WeftContext.
+  uint32_t device;
+  uint32_t stream;
+  Ticks anchor;     // A moment that is known on both clocks.
+  double start_ns;  // From that moment.
+  double duration_ns;
+};
+
+// Where a traced run's spans go. Thread-safe.
+class DeviceSpanSink {
+ public:
+  virtual void AddDeviceSpan(const DeviceSpan& span) noexcept = 0;
+
+ protected:
+  ~DeviceSpanSink() = default;
+};
+
+struct DeviceBackend {
+  const WeftGpuApi* api;
+  std::unique_ptr<Replayer> (*new_replayer)();
+};
+
+}  // namespace weft
+
+#endif  // WEFT_HOST_CONTEXT_DEVICE_BACKEND_H_
