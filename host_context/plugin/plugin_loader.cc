@@ -3,12 +3,13 @@
 #include <dlfcn.h>
 
 #include <cstdint>
+#include <fstream>
 #include <mutex>
 #include <string_view>
 #include <system_error>
 #include <vector>
 
-#include "weft/host_context/plugin/elf_check.h"
+#include "weft/host_context/elf_check.h"
 #include "weft/plugin.h"
 
 namespace weft {
@@ -61,6 +62,15 @@ Result<void*> Open(const std::string& name, int scope) {
   std::string_view reason = dlerror();  // NOLINT(concurrency-mt-unsafe): glibc's is per thread.
   if (reason.starts_with(name + ": ")) reason.remove_prefix(name.size() + 2);
   return Status(StatusCode::kInvalidArgument, reason);
+}
+
+// A library that was cut short would kill dlopen() with SIGBUS. It describes other faults itself.
+Status CheckSegmentsFit(const std::filesystem::path& path) {
+  std::error_code not_a_file;
+  const uint64_t size = std::filesystem::file_size(path, not_a_file);
+  if (not_a_file) return {};
+  std::ifstream file(path, std::ios::binary);
+  return CheckElfFits(file, size, ElfParts::kSegments);
 }
 
 Status Load(const HostContext& host, const std::string& name, IfNotPlugin otherwise) {

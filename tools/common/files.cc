@@ -1,17 +1,15 @@
 #include "weft/tools/common/files.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <array>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
 #include <memory>
-#include <random>
 #include <system_error>
 
-#include "absl/cleanup/cleanup.h"
+#include "weft/host_context/replace_file.h"
 
 namespace weft::tools {
 namespace {
@@ -44,11 +42,15 @@ Result<InputFile> ReadAll(std::FILE* file, const std::string& name) {
   return input;
 }
 
+void Write(std::FILE* file, const WriteContents& write_contents) {
+  write_contents([&](std::string_view bytes) {
+    if (std::ferror(file) == 0) std::fwrite(bytes.data(), 1, bytes.size(), file);
+  });
+}
+
 bool WriteAndClose(File file, const WriteContents& write_contents) {
   if (file == nullptr) return false;
-  write_contents([&](std::string_view bytes) {
-    if (std::ferror(file.get()) == 0) std::fwrite(bytes.data(), 1, bytes.size(), file.get());
-  });
+  Write(file.get(), write_contents);
   return std::ferror(file.get()) == 0 && std::fclose(file.release()) == 0;
 }
 
@@ -81,14 +83,10 @@ Status WriteOutput(const std::string& path, const WriteContents& write_contents)
 
   // Through a symbolic link, it is the file that is replaced.
   const fs::path target = fs::exists(existing) ? fs::canonical(path) : fs::path(path);
-  const fs::path temporary =
-      target.parent_path() / (".weft-" + std::to_string(std::random_device()()) + ".part");
-  File file(std::fopen(temporary.c_str(), "wbx"));
-  if (file == nullptr) return ErrnoStatus(action);
-  const absl::Cleanup remove_unless_renamed = [&] { unlink(temporary.c_str()); };
-  if (fs::exists(existing)) fchmod(fileno(file.get()), static_cast<mode_t>(existing.permissions()));
-  const bool replaced = WriteAndClose(std::move(file), write_contents) &&
-                        std::rename(temporary.c_str(), target.c_str()) == 0;
+  const bool replaced = ReplaceFile(target, [&](std::FILE* file) {
+    if (fs::exists(existing)) fchmod(fileno(file), static_cast<mode_t>(existing.permissions()));
+    Write(file, write_contents);
+  });
   return replaced ? Status() : ErrnoStatus(action);
 }
 
