@@ -1,6 +1,5 @@
 #include "weft/compiler/attributes.h"
 
-#include <bit>
 #include <memory>
 
 #include "llvm/Support/MathExtras.h"
@@ -8,17 +7,10 @@
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/Operation.h"
 #include "weft/executor/format/verifier.h"
+#include "weft/mlir_dialects/element_types.h"
 
 namespace weft {
 namespace {
-
-DType IntegerDType(mlir::IntegerType type) {
-  const unsigned width = type.getWidth();
-  if (width == 1) return WEFT_DTYPE_I1;
-  if (width < 8 || width > 64 || !std::has_single_bit(width)) return WEFT_DTYPE_NONE;
-  const int first = type.isUnsigned() ? WEFT_DTYPE_UI8 : WEFT_DTYPE_I8;
-  return static_cast<DType>(first + std::countr_zero(width / 8));
-}
 
 Result<DType> StorableDType(mlir::Type type) {
   const DType dtype = ToDType(type);
@@ -67,23 +59,6 @@ mlir::Attribute DecodeDense(const AttributeDef& dense, mlir::Type element_type) 
 }
 
 }  // namespace
-
-DType ToDType(mlir::Type type) {
-  if (const auto integer = llvm::dyn_cast<mlir::IntegerType>(type)) return IntegerDType(integer);
-  if (type.isIndex()) return WEFT_DTYPE_I64;
-  if (type.isF16()) return WEFT_DTYPE_F16;
-  if (type.isBF16()) return WEFT_DTYPE_BF16;
-  if (type.isF32()) return WEFT_DTYPE_F32;
-  if (type.isF64()) return WEFT_DTYPE_F64;
-  if (const auto complex = llvm::dyn_cast<mlir::ComplexType>(type)) {
-    if (complex.getElementType().isF32()) return WEFT_DTYPE_COMPLEX64;
-    if (complex.getElementType().isF64()) return WEFT_DTYPE_COMPLEX128;
-  }
-  const auto opaque = llvm::dyn_cast<mlir::OpaqueType>(type);
-  const bool is_string =
-      opaque && opaque.getDialectNamespace() == "tfrt" && opaque.getTypeData() == "string";
-  return is_string ? WEFT_DTYPE_STRING : WEFT_DTYPE_NONE;
-}
 
 std::optional<AttributeId> AttributeEncoder::Encode(mlir::Operation* op,
                                                     mlir::NamedAttribute attribute) {

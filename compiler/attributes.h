@@ -12,9 +12,6 @@
 
 namespace weft {
 
-// WEFT_DTYPE_NONE if `type` is not an element type. `index` is i64.
-DType ToDType(mlir::Type type);
-
 // An array is stored again for each array that holds it. This bounds all those copies together.
 inline constexpr size_t kMaxNestedArrayBytes = size_t{256} << 20;
 

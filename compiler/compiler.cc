@@ -51,7 +51,7 @@ Result<std::string> Translate(
 
 Result<std::string> Compile(const Source& source) {
   return Translate(source.name, [&](mlir::MLIRContext& context) {
-    return MlirToWeft(source.name, WithoutByteOrderMark(source.contents), context);
+    return MlirToWeft({source.name, WithoutByteOrderMark(source.contents), source.folder}, context);
   });
 }
 

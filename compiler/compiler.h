@@ -5,14 +5,10 @@
 #include <string>
 #include <string_view>
 
+#include "weft/compiler/source.h"  // IWYU pragma: export
 #include "weft/status.h"
 
 namespace weft {
-
-struct Source {
-  std::string_view name;      // What locations and errors call the file.
-  std::string_view contents;  // MLIR text or bytecode.
-};
 
 // Returns the bytes of a .weft file, or the errors found, chained and located. It needs no kernels:
 // the binder looks for those. Columns on the first line do not count a byte order mark.

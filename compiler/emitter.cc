@@ -23,7 +23,7 @@ Range Since(size_t begin, const std::vector<T>& pool) {
 
 }  // namespace
 
-Emitter::Emitter(mlir::ModuleOp module) {
+Emitter::Emitter(mlir::ModuleOp module, const Source& source) : code_files_(source) {
   for (mlir::Operation& op : *module.getBody()) {
     if (auto function = llvm::dyn_cast<FuncOp>(op)) {
       positions_.try_emplace(function.getSymNameAttr(), positions_.size());
@@ -166,6 +166,8 @@ void Emitter::Append(Body& body, mlir::Operation& op) {
   if (HasGivenUp()) return;
   const llvm::StringRef name = op.getName().getStringRef();
   if (name == dialects::kReturnOp) return AppendReturn(body, op);
+  if (const Status read = code_files_.Embed(op); !read.ok())
+    Error(&op) << llvm::Twine(read.message());
   FunctionDef& def = body.def;
   def.ops.push_back({
       .name = Intern(name),

@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "weft/compiler/attributes.h"
+#include "weft/compiler/code_files.h"
 #include "weft/executor/program_def.h"
 
 namespace weft {
@@ -25,7 +26,7 @@ class Emitter {
   };
 
   // `module` must be verified. Each of its functions must then be emitted, in order.
-  explicit Emitter(mlir::ModuleOp module);
+  Emitter(mlir::ModuleOp module, const Source& source);
 
   // Lowers and emits the whole of `function`, and deletes its ops to save memory.
   void Emit(mlir::func::FuncOp function);
@@ -67,6 +68,7 @@ class Emitter {
   void AppendReturn(Body& body, mlir::Operation& op);
 
   ProgramDef program_;
+  CodeFiles code_files_;
   // An attribute refers to a function by its position in the module until Finish.
   llvm::DenseMap<mlir::StringAttr, uint32_t> positions_;
   std::vector<FunctionId> ids_by_position_;

@@ -159,8 +159,8 @@ mlir::OwningOpRef<mlir::ModuleOp> ParseModule(std::string_view name, std::string
   if (LooksCompiled(contents)) {
     problem = ReadProgram(contents, nullptr).status();
     if (problem.ok()) problem = {StatusCode::kInvalidArgument, "expected MLIR, found a .weft file"};
-  } else if (contents.starts_with("\xFF\xFE") || contents.starts_with("\xFE\xFF")) {
-    problem = {StatusCode::kInvalidArgument, "the text is UTF-16; save it as UTF-8"};
+  } else if (IsUtf16(contents)) {
+    problem = {StatusCode::kInvalidArgument, kUtf16Message};
   } else if (IsBytecode(contents)) {
     const Result<std::string> text = BytecodeToText(contents, context);
     if (text.ok()) return ParseText(name, *text, context, UnplacedOps::kKeep);

@@ -286,20 +286,21 @@ bool HasStandIn(FuncOp function) {
 
 }  // namespace
 
-std::optional<ProgramDef> EmitPiecewise(std::string_view name, std::string_view text,
-                                        mlir::MLIRContext& context, size_t piece_size) {
+std::optional<ProgramDef> EmitPiecewise(const Source& source, mlir::MLIRContext& context,
+                                        size_t piece_size) {
+  const std::string_view text = source.contents;
   if (text.size() < piece_size || IsBytecode(text) || FindPassedLimit(text)) return std::nullopt;
   const std::vector<CutBody> bodies = CutBodies(text, piece_size);
   if (bodies.empty()) return std::nullopt;
 
   const mlir::ScopedDiagnosticHandler silence(&context, [](mlir::Diagnostic&) {});
   const mlir::OwningOpRef<mlir::ModuleOp> module =
-      ParseModule(name, WithoutBodies(text, bodies), context, UnplacedOps::kPlace);
+      ParseModule(source.name, WithoutBodies(text, bodies), context, UnplacedOps::kPlace);
   if (!module) return std::nullopt;
   const auto functions = module.get().getOps<FuncOp>();
   if (llvm::count_if(functions, HasStandIn) != std::ssize(bodies)) return std::nullopt;
 
-  Emitter emitter(*module);
+  Emitter emitter(*module, source);
   mlir::SymbolTableCollection symbols;
   auto body = bodies.begin();
   for (FuncOp function : functions) {

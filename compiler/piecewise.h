@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "mlir/IR/MLIRContext.h"
+#include "weft/compiler/source.h"
 #include "weft/executor/program_def.h"
 
 namespace weft {
@@ -19,8 +20,8 @@ inline constexpr size_t kPieceSize = size_t{256} << 10;
 //
 // It reports nothing. If the text is shorter than a piece or has an error, it gives nothing, and
 // the caller parses the text whole.
-std::optional<ProgramDef> EmitPiecewise(std::string_view name, std::string_view text,
-                                        mlir::MLIRContext& context, size_t piece_size = kPieceSize);
+std::optional<ProgramDef> EmitPiecewise(const Source& source, mlir::MLIRContext& context,
+                                        size_t piece_size = kPieceSize);
 
 }  // namespace weft
 

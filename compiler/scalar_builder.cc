@@ -1,6 +1,6 @@
 #include "weft/compiler/scalar_builder.h"
 
-#include "weft/compiler/attributes.h"
+#include "weft/mlir_dialects/element_types.h"
 
 namespace weft {
 

@@ -18,6 +18,11 @@ constexpr std::string_view WithoutByteOrderMark(std::string_view text) {
   return text.starts_with(kMark) ? text.substr(kMark.size()) : text;
 }
 
+constexpr bool IsUtf16(std::string_view text) {
+  return text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");
+}
+inline constexpr std::string_view kUtf16Message = "the text is UTF-16; save it as UTF-8";
+
 // A copy that ends in a null character, as MLIR's lexer needs. MLIR counts lines by LF, so in a
 // text that has none, each CR becomes one.
 std::unique_ptr<llvm::MemoryBuffer> CopyForMlir(std::string_view text, std::string_view name);

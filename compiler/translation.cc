@@ -12,26 +12,24 @@
 namespace weft {
 namespace {
 
-std::optional<ProgramDef> EmitWhole(std::string_view name, std::string_view contents,
-                                    mlir::MLIRContext& context) {
+std::optional<ProgramDef> EmitWhole(const Source& source, mlir::MLIRContext& context) {
   const mlir::OwningOpRef<mlir::ModuleOp> module =
-      ParseModule(name, contents, context, UnplacedOps::kPlace);
+      ParseModule(source.name, source.contents, context, UnplacedOps::kPlace);
   if (!module) return std::nullopt;
-  Emitter emitter(*module);
+  Emitter emitter(*module, source);
   for (const auto function : module.get().getOps<mlir::func::FuncOp>()) emitter.Emit(function);
   return std::move(emitter).Finish();
 }
 
 }  // namespace
 
-std::optional<std::string> MlirToWeft(std::string_view name, std::string_view contents,
-                                      mlir::MLIRContext& context) {
-  std::optional<ProgramDef> program = EmitPiecewise(name, contents, context);
-  if (!program) program = EmitWhole(name, contents, context);
+std::optional<std::string> MlirToWeft(const Source& source, mlir::MLIRContext& context) {
+  std::optional<ProgramDef> program = EmitPiecewise(source, context);
+  if (!program) program = EmitWhole(source, context);
   if (!program) return std::nullopt;
   Result<std::string> bytes = WriteProgram(*program);
   if (bytes.ok()) return *std::move(bytes);
-  EmitFileError(name, bytes.status(), context);
+  EmitFileError(source.name, bytes.status(), context);
   return std::nullopt;
 }
 

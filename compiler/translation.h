@@ -8,12 +8,12 @@
 
 #include "mlir/IR/MLIRContext.h"
 #include "mlir/IR/OperationSupport.h"
+#include "weft/compiler/source.h"
 
 namespace weft {
 
-// Each gives nothing after an error. `contents` have no byte order mark.
-std::optional<std::string> MlirToWeft(std::string_view name, std::string_view contents,
-                                      mlir::MLIRContext& context);
+// Each gives nothing after an error. The contents have no byte order mark.
+std::optional<std::string> MlirToWeft(const Source& source, mlir::MLIRContext& context);
 std::optional<std::string> WeftToMlir(std::string_view name, std::string_view contents,
                                       mlir::MLIRContext& context, mlir::OpPrintingFlags flags);
 

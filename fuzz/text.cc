@@ -12,7 +12,7 @@
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string_view text(reinterpret_cast<const char*>(data), size);
   constexpr size_t kTinyPiece = 40;
-  weft::EmitPiecewise("fuzz.mlir", text, *weft::NewContext(), kTinyPiece);
+  weft::EmitPiecewise({"fuzz.mlir", text}, *weft::NewContext(), kTinyPiece);
 
   const weft::Result<std::string> bytes = weft::Compile({"fuzz.mlir", text});
   if (!bytes.ok()) return 0;

@@ -1,11 +1,13 @@
 #include "weft/mlir_dialects/dialects.h"
 
 #include <array>
+#include <functional>
 #include <memory>
 #include <optional>
 
 #include "mlir/IR/DialectImplementation.h"
 #include "weft/mlir_dialects/control_syntax.h"
+#include "weft/mlir_dialects/gpu_ops.h"
 #include "weft/mlir_dialects/kernel_ops.h"
 
 namespace weft::dialects {
@@ -14,7 +16,7 @@ namespace {
 struct DialectDef {
   llvm::StringRef name;
   // An open dialect takes any type name, and any op name in quoted form. A closed one takes only
-  // the ops of kernel_ops.td and these types.
+  // the ops of kernel_ops.td or gpu_ops.cc, and these types.
   bool is_open;
   llvm::ArrayRef<llvm::StringRef> types;
 };
@@ -27,6 +29,7 @@ constexpr std::array<llvm::StringRef, 6> kShapeTypes = {"shape",
                                                         "fixed_rank_shape.3"};
 constexpr std::array<llvm::StringRef, 1> kTensorTypes = {"tensor"};
 constexpr std::array<llvm::StringRef, 1> kBufferTypes = {"host_buffer"};
+constexpr std::array<llvm::StringRef, 2> kGpuTypes = {"tensor", "module"};
 
 constexpr auto kDialects = std::to_array<DialectDef>({
     {"tfrt", true},
@@ -36,6 +39,7 @@ constexpr auto kDialects = std::to_array<DialectDef>({
     {"ts", false, kShapeTypes},
     {"tfrt_tensor", false, kTensorTypes},
     {"ht", false, kBufferTypes},
+    {"weft_gpu", false, kGpuTypes},
 });
 
 mlir::TypeID IdOf(const DialectDef& def) {
@@ -56,6 +60,7 @@ std::string SuggestOp(mlir::OperationName name) {
     best = known;
   };
   for (const KernelOpDef& def : KernelOpDefs()) consider(def.name);
+  for (const GpuOp& op : GpuOp::All()) consider(op.name);
   for (const auto known : name.getContext()->getRegisteredOperations()) {
     consider(known.getStringRef());
   }
@@ -99,6 +104,9 @@ class KernelDialect : public mlir::Dialect {
       return [kernel = *kernel](mlir::Operation* printed, mlir::OpAsmPrinter& printer) {
         kernel.Print(printed, printer);
       };
+    } else if (const GpuOp* gpu = GpuOp::Find(op->getName().getStringRef());
+               gpu != nullptr && gpu->FindMismatch(op).empty()) {
+      return std::bind_front(&GpuOp::Print, gpu);
     }
     return nullptr;
   }
@@ -106,6 +114,10 @@ class KernelDialect : public mlir::Dialect {
   mlir::LogicalResult Verify(mlir::Operation* op) const {
     if (const auto kernel = Find(op->getName())) return kernel->Verify(op);
     if (def_.is_open) return mlir::success();
+    if (const GpuOp* gpu = GpuOp::Find(op->getName().getStringRef())) {
+      const std::string mismatch = gpu->FindMismatch(op);
+      return mismatch.empty() ? mlir::success() : op->emitOpError(mismatch);
+    }
     return op->emitOpError("is unknown") << SuggestOp(op->getName());
   }
 
@@ -115,6 +127,7 @@ class KernelDialect : public mlir::Dialect {
     if (const ControlSyntax* syntax = FindControlSyntax(state.name.getStringRef())) {
       return syntax->parse(parser, state);
     }
+    if (const GpuOp* gpu = GpuOp::Find(state.name.getStringRef())) return gpu->Parse(parser, state);
     const std::string suggestion = SuggestOp(state.name);
     return parser.emitError(parser.getNameLoc(), "is unknown")
            << (suggestion.empty() ? QuotedFormHint(state.name.getStringRef()) : suggestion);

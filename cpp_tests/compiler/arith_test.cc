@@ -10,8 +10,8 @@
 #include "llvm/Support/FormatVariadic.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/OpDefinition.h"
-#include "weft/compiler/attributes.h"
 #include "weft/compiler/parser.h"
+#include "weft/mlir_dialects/element_types.h"
 
 namespace weft {
 namespace {

@@ -55,7 +55,7 @@ TEST(BytecodeTest, DamageNeverCrashes) {
 // Empty if the text is not compiled in pieces.
 std::string InPieces(std::string_view text, size_t piece_size) {
   const auto context = NewContext();
-  const std::optional<ProgramDef> program = EmitPiecewise("t.mlir", text, *context, piece_size);
+  const std::optional<ProgramDef> program = EmitPiecewise({"t.mlir", text}, *context, piece_size);
   return program ? *WriteProgram(*program) : "";
 }
 

@@ -76,6 +76,29 @@ func.func @tensors(%c: !tfrt.chain) {
   %same, %g = tfrt_dht.tensor_equal.i32 %t, %t, %e
   tfrt.return
 }
+func.func @gpu(%n: i64, %m: i32, %x: f32, %c: !tfrt.chain) {
+  %host = weft_gpu.allocate_pinned f32 [%n, 4]
+  %a = weft_gpu.upload %host device(1) after(%c, %c)
+  %b = weft_gpu.allocate complex<f32> [] device(2) {my.note}
+  %like = weft_gpu.allocate_like %a
+  %filled = weft_gpu.fill %like, %x : f32
+  %copy = weft_gpu.copy %filled to %b
+  %product = weft_gpu.matmul %a, transposed %copy
+  %lines = weft_gpu.load_module cuda [
+    "extern \"C\" __global__ void k() {  // }",
+    "",
+    "}"] name("k.cu") options("-DA", "-DB=\"b\"") device(1)
+  %bytes = weft_gpu.load_module cubin "\7FELF\00\n"
+  weft_gpu.launch %bytes "k" ()
+  %y, %z = weft_gpu.launch %lines "k" grid(%n, 1, 2) block(32, %m : i32) shared(%n)
+      (%m : i32, out %a, %c : !tfrt.chain, %b,
+       out %product) after(%c)
+  %done = weft_gpu.wait %y
+  %size = weft_gpu.size %z
+  %shape = weft_gpu.shape %z
+  %back = weft_gpu.download %z after(%done)
+  tfrt.return
+}
 func.func @attributes(%made_up: !my.label<"x">) {
   "plain"() <{property = 1}> {unit, type = complex<f32>, callee = @same, packed = array<i16: 1, -2>,
       nested = [[1 : ui8], [1 : ui8], [], "s", [2.5 : f16, [true]]]} : () -> () loc("name")

@@ -58,7 +58,10 @@ bool WriteAndClose(File file, const WriteContents& write_contents) {
 
 Result<InputFile> ReadInput(const std::string& path) {
   if (path == "-") return ReadAll(stdin, InputName(path));
-  return ReadAll(File(std::fopen(path.c_str(), "rb")).get(), path);
+  WEFT_ASSIGN_OR_RETURN(InputFile input, ReadAll(File(std::fopen(path.c_str(), "rb")).get(), path));
+  std::error_code absent;
+  if (fs::is_regular_file(path, absent)) input.folder = fs::canonical(path, absent).parent_path();
+  return input;
 }
 
 Status CheckNotInput(const std::string& output, const std::string& input) {

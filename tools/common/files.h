@@ -16,6 +16,8 @@ inline std::string InputName(const std::string& path) { return path == "-" ? "<s
 struct InputFile {
   std::string name;
   std::string contents;
+  // Where the file really is, with links followed. Empty for standard input, a pipe or a device.
+  std::string folder = {};
 };
 
 // Refuses a pipe or device that gives more than 1 GiB, as it may never end.

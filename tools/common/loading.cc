@@ -23,7 +23,7 @@ Result<std::string> CompileIfText(InputFile input, ErrorPrinter& errors) {
         .At({.file = input.name});
   }
   if (LooksCompiled(input.contents)) return std::move(input.contents);
-  Result<std::string> compiled = Compile({.name = input.name, .contents = input.contents});
+  Result<std::string> compiled = Compile({input.name, input.contents, input.folder});
   errors.AddSource(std::move(input));
   return compiled;
 }

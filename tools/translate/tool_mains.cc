@@ -24,8 +24,8 @@ namespace {
 namespace cl = llvm::cl;
 
 // Makes the output for one input, or nothing after an error.
-using Step = llvm::function_ref<std::optional<std::string>(
-    std::string_view name, std::string_view contents, mlir::MLIRContext& context)>;
+using Step = llvm::function_ref<std::optional<std::string>(const Source& source,
+                                                           mlir::MLIRContext& context)>;
 
 // What the two tools share. LLVM's flags are global, so a process can have only one.
 class Tool {
@@ -58,7 +58,8 @@ class Tool {
     succeeded = mlir::succeeded(mlir::splitAndProcessBuffer(
         llvm::MemoryBuffer::getMemBuffer(WithoutByteOrderMark(input.contents), input.name),
         [&](std::unique_ptr<llvm::MemoryBuffer> piece, llvm::raw_ostream& out) {
-          return RunPiece(step, *piece, out);
+          return RunPiece(step, {piece->getBufferIdentifier(), piece->getBuffer(), input.folder},
+                          out);
         },
         stream, marker, marker));
     // The pieces that succeeded are shown, but a file is written whole or not at all.
@@ -66,17 +67,16 @@ class Tool {
     return WriteOutput(output_, [&](const ByteSink& write) { write(text); });
   }
 
-  mlir::LogicalResult RunPiece(Step step, llvm::MemoryBufferRef input,
-                               llvm::raw_ostream& out) const {
+  mlir::LogicalResult RunPiece(Step step, const Source& source, llvm::raw_ostream& out) const {
     SourceFiles files;
-    files.Add(input.getBufferIdentifier(), input.getBuffer());
+    files.Add(source.name, source.contents);
     const std::unique_ptr<mlir::MLIRContext> context = NewContext();
     const auto run = [&] {
       const mlir::ScopedDiagnosticHandler load(context.get(), [&](mlir::Diagnostic& diagnostic) {
         files.AddFilesOf(diagnostic);
         return mlir::failure();  // Passes it on to the next handler.
       });
-      const auto output = step(input.getBufferIdentifier(), input.getBuffer(), *context);
+      const auto output = step(source, *context);
       if (output) out << *output;
       return mlir::success(output.has_value());
     };
@@ -110,8 +110,8 @@ int TfrtTranslateMain(int argc, char** argv) {
     return kExitFailure;
   if (compile == decompile) return tool.Fail("give exactly one of -mlir-to-bef and -bef-to-mlir");
   if (compile) return tool.Run(MlirToWeft);
-  return tool.Run([](std::string_view name, std::string_view bytes, mlir::MLIRContext& context) {
-    return WeftToMlir(name, bytes, context, mlir::OpPrintingFlags());
+  return tool.Run([](const Source& source, mlir::MLIRContext& context) {
+    return WeftToMlir(source.name, source.contents, context, mlir::OpPrintingFlags());
   });
 }
 
@@ -121,21 +121,21 @@ int TfrtOptMain(int argc, char** argv) {
                                    cl::desc("Allow ops and types of dialects that weft lacks"));
   cl::opt<bool> emit_bytecode("emit-bytecode", cl::desc("Write MLIR bytecode instead of text"));
   if (!tool.ParseFlags(argc, argv, "Parses, verifies and prints MLIR\n")) return kExitFailure;
-  return tool.Run([&](std::string_view name, std::string_view contents,
-                      mlir::MLIRContext& context) -> std::optional<std::string> {
-    context.allowUnregisteredDialects(allow_unregistered);
-    const mlir::OwningOpRef<mlir::ModuleOp> module =
-        ParseModule(name, contents, context, UnplacedOps::kKeep);
-    if (!module) return std::nullopt;
-    std::string output;
-    llvm::raw_string_ostream stream(output);
-    if (!emit_bytecode) {
-      module.get().print(stream, mlir::OpPrintingFlags().assumeVerified());
-    } else if (failed(mlir::writeBytecodeToFile(*module, stream))) {
-      return std::nullopt;
-    }
-    return output;
-  });
+  return tool.Run(
+      [&](const Source& source, mlir::MLIRContext& context) -> std::optional<std::string> {
+        context.allowUnregisteredDialects(allow_unregistered);
+        const mlir::OwningOpRef<mlir::ModuleOp> module =
+            ParseModule(source.name, source.contents, context, UnplacedOps::kKeep);
+        if (!module) return std::nullopt;
+        std::string output;
+        llvm::raw_string_ostream stream(output);
+        if (!emit_bytecode) {
+          module.get().print(stream, mlir::OpPrintingFlags().assumeVerified());
+        } else if (failed(mlir::writeBytecodeToFile(*module, stream))) {
+          return std::nullopt;
+        }
+        return output;
+      });
 }
 
 }  // namespace weft::tools
