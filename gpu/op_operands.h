@@ -1,0 +1,90 @@
+#ifndef WEFT_GPU_OP_OPERANDS_H_
+#define WEFT_GPU_OP_OPERANDS_H_
+
+#include <cstddef>
+
+#include "weft/gpu/buffer.h"
+#include "weft/gpu_values.h"
+#include "weft/kernel.h"
+
+namespace weft::gpu {
+
+// The operands of a running op, as they lie in its frame. A built-in kernel may take one as a
+// parameter, in place of a Stream.
+class OpOperands {
+ public:
+  struct Scope;
+
+  OpOperands(const WeftOp* op, WeftFrame* frame) : frame_(frame) {
+    internal::api->list_operands(op, frame, &list_);
+  }
+  OpOperands(const WeftOperands& list, WeftFrame* frame) : list_(list), frame_(frame) {}
+
+  const WeftContext& context() const { return list_.context; }
+  size_t size() const { return list_.count; }
+
+  WeftSlot& slot(size_t index) const {
+    return internal::SlotAt(frame_, list_.slots[index] & ~uint32_t{WEFT_OPERAND_FLAGS});
+  }
+  bool IsHandle(size_t index) const { return (list_.slots[index] & WEFT_OPERAND_HANDLE) != 0; }
+  WeftValue* handle(size_t index) const { return internal::SlotToAddress<WeftValue>(slot(index)); }
+
+  // Null unless the operand is ready and holds a T, which is not a scalar.
+  template <typename T>
+  const T* Find(size_t index) const {
+    if (!IsHandle(index)) return nullptr;
+    WeftValue* value = handle(index);
+    return internal::IsReady(value) && value->error == nullptr && SameType(value->type, TypeOf<T>())
+               ? internal::ObjectOf<T>(value)
+               : nullptr;
+  }
+
+  // Whether nothing but this op can read the memory of `tensor`, which is that operand.
+  bool IsSole(size_t index, const DeviceTensor& tensor) const {
+    const auto is_unique = [](const WeftValue* value) {
+      return __atomic_load_n(&value->references, __ATOMIC_ACQUIRE) == 1;
+    };
+    const WeftValue* value = handle(index);
+    return (list_.slots[index] & WEFT_OPERAND_LAST_USE) != 0 && is_unique(value) &&
+           (value->owner == nullptr || is_unique(value->owner)) && tensor.buffer().unique();
+  }
+
+ private:
+  WeftOperands list_;
+  WeftFrame* frame_;
+};
+
+struct OpOperands::Scope {
+  Scope(const WeftOp* op, WeftFrame* frame) : parameter(op, frame) {}
+  void Check() const {}
+
+  OpOperands parameter;
+};
+
+// Declares an operand that the kernel reads through OpOperands, of type T or else of any type.
+template <typename T = void>
+struct AsIs {};
+
+}  // namespace weft::gpu
+
+namespace weft::internal {
+
+template <>
+inline constexpr Part kParameter<gpu::OpOperands> = {Role::kScoped};
+
+template <typename T>
+struct Operand<gpu::AsIs<T>> {
+  static constexpr const WeftType* kType = [] {
+    if constexpr (std::is_void_v<T>) {
+      return nullptr;
+    } else {
+      return TypeOf<T>();
+    }
+  }();
+  static constexpr uint32_t kFlags = WEFT_VALUE_AS_IS;
+  static gpu::AsIs<T> Read(WeftSlot /*slot*/) { return {}; }
+};
+
+}  // namespace weft::internal
+
+#endif  // WEFT_GPU_OP_OPERANDS_H_
