@@ -145,9 +145,9 @@ class TaskPromise {
   auto final_suspend() noexcept { return Publisher(); }
   template <typename U = T>
   void return_value(U&& outcome) {
-    outcome_.emplace(std::forward<U>(outcome));
+    (void)outcome_.emplace(std::forward<U>(outcome));  // Or nvcc warns of a discarded Result.
   }
-  void unhandled_exception() noexcept { outcome_.emplace(CurrentExceptionStatus()); }
+  void unhandled_exception() noexcept { (void)outcome_.emplace(CurrentExceptionStatus()); }
 
   template <typename U>
   ValueAwaiter<U&> await_transform(const AsyncValueRef<U>& value) const {

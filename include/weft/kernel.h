@@ -56,10 +56,12 @@ struct Kernel {
   WeftKernelFn run;
 };
 
+WEFT_INTERNAL_BEGIN_HIDDEN
 // `kFunction` is a function's address, or a lambda that captures nothing.
 template <auto kFunction>
 [[gnu::visibility("hidden")]] inline constexpr Kernel kKernel = {
     &internal::Thunk<kFunction>::S::kDescriptor, &internal::Thunk<kFunction>::Run};
+WEFT_INTERNAL_END_HIDDEN
 
 // A row of a table of kernels: {"demo.add", kKernel<&Add>, WEFT_TRAIT_PURE}.
 struct NamedKernel {

@@ -29,6 +29,7 @@ typedef struct WeftPlugin {
 
 namespace weft::internal {
 
+WEFT_INTERNAL_BEGIN_HIDDEN
 template <auto kRegister>
 [[gnu::visibility("hidden")]] WeftError* EnterPlugin(const WeftApi* table,
                                                      WeftRegistry* registry) noexcept {
@@ -40,6 +41,7 @@ template <auto kRegister>
     return CurrentExceptionStatus().Release();
   }
 }
+WEFT_INTERNAL_END_HIDDEN
 
 }  // namespace weft::internal
 

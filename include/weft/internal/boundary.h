@@ -10,6 +10,16 @@
 #include "weft/status.h"
 #include "weft/types.h"
 
+// These go round a template that is marked hidden. nvcc would warn of each instance that has
+// internal linkage anyway, as one for a function in an unnamed namespace does.
+#ifdef __NVCC__
+#define WEFT_INTERNAL_BEGIN_HIDDEN _Pragma("nv_diagnostic push") _Pragma("nv_diag_suppress 1407")
+#define WEFT_INTERNAL_END_HIDDEN _Pragma("nv_diagnostic pop")
+#else
+#define WEFT_INTERNAL_BEGIN_HIDDEN
+#define WEFT_INTERNAL_END_HIDDEN
+#endif
+
 namespace weft::internal {
 
 // Each library has its own pointer. A plugin's starts as null, and is set when it is loaded.

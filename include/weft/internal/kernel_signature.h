@@ -209,14 +209,16 @@ struct [[gnu::visibility("hidden")]] Signature {
   }
   static constexpr auto kOperandSpecs = [] {
     std::array<WeftValueSpec, kLayout.operands + kVariadicOperands> specs{};
-    AppendSpecs(AppendSpecs(specs.data(), kParameters, Role::kOperand), kParameters,
-                Role::kVariadicOperands);
+    // The casts keep nvcc from warning that a call which appends nothing has no effect.
+    (void)AppendSpecs(AppendSpecs(specs.data(), kParameters, Role::kOperand), kParameters,
+                      Role::kVariadicOperands);
     return specs;
   }();
   static constexpr auto kResultSpecs = [] {
     std::array<WeftValueSpec, kLayout.results + kVariadicResults> specs{};
     WeftValueSpec* out = AppendSpecs(specs.data(), kParameters, Role::kOutput);
-    AppendSpecs(AppendSpecs(out, kReturned, Role::kReturned), kParameters, Role::kVariadicResults);
+    (void)AppendSpecs(AppendSpecs(out, kReturned, Role::kReturned), kParameters,
+                      Role::kVariadicResults);
     return specs;
   }();
   static constexpr auto kAttributeSpecs = [] {
