@@ -11,6 +11,8 @@
 
 namespace weft::gpu {
 
+class Device;
+
 // A `__global__` function, loaded and ready to launch.
 struct DeviceFunction {
   CUfunction handle;
@@ -20,6 +22,8 @@ struct DeviceFunction {
 
 // What a Module refers to. It is immutable. Runs hold it until their work has been done.
 struct LoadedModule : WeftGpuObject {
+  // `image` is from ImageRecipe::Build. It blocks, and throws StatusError.
+  static Module Load(Device& device, const std::string& image, std::string_view name);
   static const LoadedModule& Of(const Module& module) {
     return static_cast<const LoadedModule&>(*module.handle());
   }
@@ -30,7 +34,7 @@ struct LoadedModule : WeftGpuObject {
   uint32_t serial;  // From 1. No two modules of the process have the same.
   std::string name;
   CUmodule handle;
-  std::vector<DeviceFunction> functions;
+  std::vector<DeviceFunction> functions;  // Sorted by name.
 };
 
 }  // namespace weft::gpu
