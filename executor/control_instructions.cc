@@ -153,7 +153,7 @@ void MoveResults(WeftFrame* frame, size_t count, WeftFrame* target, SlotOf slot_
                  WeftError* failure) {
   const std::span returned = frame->plan->Returned();
   for (size_t i = 0; i < count; ++i) {
-    const SlotOffset source = returned[i] & ~Site::kOwned;
+    const SlotOffset source = Site::OffsetOf(returned[i]);
     if (WeftError* error = failure != nullptr ? failure : frame->ResultError(source)) {
       if (source != returned[i]) AsyncValue::Adopt(frame->handle(source));
       target->SetError(slot_of(i), error);

@@ -147,8 +147,8 @@ void FailResults(const WeftOp* op, WeftFrame* frame, uint32_t first, uint32_t co
   Status located = Status::Adopt(error);
   if (error->reported == 0) {
     located = Locate(located, *site.op);
-    const bool quiet =
-        site.op->kernel != nullptr && (site.op->kernel->traits & WEFT_TRAIT_QUIET) != 0;
+    const bool quiet = frame->is_rehearsal() || (site.op->kernel != nullptr &&
+                                                 (site.op->kernel->traits & WEFT_TRAIT_QUIET) != 0);
     if (report != 0 && !quiet && IsFirstFailure(site, frame)) frame->run->host().Report(located);
   }
   // One large request may fail alone. With nothing left, every op of a long loop would.
@@ -157,7 +157,7 @@ void FailResults(const WeftOp* op, WeftFrame* frame, uint32_t first, uint32_t co
   frame->NoteError(located.get());
   const std::span rest = frame->plan->Results(site).subspan(std::min(first, site.result_count));
   for (const SlotOffset result : rest.first(std::min<size_t>(count, rest.size()))) {
-    const SlotOffset offset = result & ~Site::kOwned;
+    const SlotOffset offset = Site::OffsetOf(result);
     if (result != offset) AsyncValue::Adopt(frame->handle(offset));
     frame->SetError(offset, located.get());
   }
@@ -166,11 +166,11 @@ void FailResults(const WeftOp* op, WeftFrame* frame, uint32_t first, uint32_t co
 WeftNext SkipInstruction(const WeftOp* op, WeftFrame* frame, WeftError* error) noexcept {
   const Site& site = frame->plan->SiteOf(op);
   for (const SlotOffset operand : frame->plan->Operands(site)) {
-    if ((operand & Site::kOwned) != 0) AsyncValue::Adopt(frame->handle(operand & ~Site::kOwned));
+    if ((operand & Site::kOwned) != 0) AsyncValue::Adopt(frame->handle(Site::OffsetOf(operand)));
   }
   frame->NoteError(error);
   for (const SlotOffset result : frame->plan->Results(site))
-    frame->SetError(result & ~Site::kOwned, error);
+    frame->SetError(Site::OffsetOf(result), error);
   return {internal::FieldAt<WeftOp>(op, site.size), frame};
 }
 

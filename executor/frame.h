@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 
 #include "weft/abi.h"
 #include "weft/executor/bound_program.h"
@@ -26,6 +27,17 @@ struct WeftFrame {
     depth = its_depth;
     size_class = its_plan->size_class;
     error_state = 0;
+  }
+
+  // A frame from malloc(), in which some of `model`'s instructions run with no diagnostics.
+  void InitializeRehearsal(const WeftFrame& model) {
+    Initialize(model.plan, model.run, model.depth);
+    size_class = kRehearsal;
+  }
+  bool is_rehearsal() const { return size_class == kRehearsal; }
+  void FreeRehearsal() {
+    if (has_errors()) ReleaseErrors();
+    std::free(this);
   }
 
   WeftSlot& slot(weft::SlotOffset offset) { return weft::internal::SlotAt(this, offset); }
@@ -77,6 +89,8 @@ struct WeftFrame {
   };
 
  private:
+  static constexpr uint16_t kRehearsal = UINT16_MAX;
+
   WeftError*& ErrorCell(weft::SlotOffset offset);
   void ReleaseErrors();
 

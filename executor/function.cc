@@ -138,11 +138,11 @@ void ReleaseArguments(const WeftFunction& function, const WeftSlot* arguments) {
 [[gnu::noinline]] Status DropFailedResults(WeftFrame* frame) {
   Status status;
   for (const SlotOffset result : frame->plan->Returned()) {
-    if (status.ok()) status = Status::Share(frame->ResultError(result & ~Site::kOwned));
+    if (status.ok()) status = Status::Share(frame->ResultError(Site::OffsetOf(result)));
   }
   for (const SlotOffset result : frame->plan->Returned()) {
     if (!status.ok() && (result & Site::kOwned) != 0)
-      AsyncValue::Adopt(frame->handle(result & ~Site::kOwned));
+      AsyncValue::Adopt(frame->handle(Site::OffsetOf(result)));
   }
   return status;
 }
@@ -224,7 +224,7 @@ Status Function::CallWithSlots(const WeftSlot* arguments, WeftSlot* results,
 
   Status status = frame->has_errors() ? DropFailedResults(frame) : Status();
   for (const SlotOffset result : frame->plan->Returned())
-    *results++ = frame->slot(result & ~Site::kOwned);
+    *results++ = frame->slot(Site::OffsetOf(result));
   frame->Free();
   return status;
 }

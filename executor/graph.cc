@@ -108,6 +108,7 @@ class Lowering {
   uint32_t ConvertOperand(const BoundOp& op, size_t position, const WeftValueSpec* spec) {
     const ValueId operand = op.operands()[position];
     const uint32_t value = values_[operand];
+    if (Has(spec, WEFT_VALUE_AS_IS)) return value;
     const bool wants_handle = Has(spec, WEFT_VALUE_HANDLE) || spec->type == nullptr;
     if (wants_handle && (op.kernel->traits & WEFT_TRAIT_NON_STRICT) != 0) {
       Add({&PromiseInstruction, &op, Role::kConversion, false, 0, 2}, {}, {});
@@ -139,7 +140,7 @@ class Lowering {
       }
       const uint32_t value = ConvertOperand(op, i, spec);
       uses_.push_back({value, Use::kRead});
-      if (graph_.values[value].is_handle && !Has(spec, WEFT_VALUE_HANDLE))
+      if (graph_.values[value].is_handle && !Has(spec, WEFT_VALUE_HANDLE | WEFT_VALUE_AS_IS))
         await_uses_.push_back({value, Use::kHold});
     }
     Add({op.kernel->run, &op, Role::kKernel, operands.variadic() || results.variadic(),

@@ -4,11 +4,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "weft/abi.h"
+#include "weft/host_context/device_backend.h"
 #include "weft/host_context/thread_state.h"
 #include "weft/host_context/ticks.h"
 
@@ -43,13 +45,17 @@ enum class Role : uint8_t {
 
 inline bool IsProgramOp(Role role) { return role >= Role::kKernel; }
 
-// The byte offset of a slot in a frame. A Site may set its low bit.
+// The byte offset of a slot in a frame. A Site may set its three low bits.
 using SlotOffset = uint32_t;
 
 // What is known of an instruction beyond its own bytes, for when something fails.
 struct Site {
   // On an operand: the instruction takes a reference. On a result: the kernel sets it in place.
   static constexpr SlotOffset kOwned = 1;
+  // A kernel's operands also have the marks that WeftOperands describes.
+  static constexpr SlotOffset OffsetOf(SlotOffset marked) {
+    return marked & ~SlotOffset{WEFT_OPERAND_FLAGS};
+  }
 
   const BoundOp* op = nullptr;
   uint32_t first_slot = 0;  // In Plan::site_slots: the operands, then the results.
@@ -58,6 +64,17 @@ struct Site {
   uint32_t size = 0;  // Of the instruction, in bytes.
   uint32_t async_results = 0;
   Role role = Role::kBookkeeping;
+};
+
+// A stretch of instructions whose GPU work may be replayed in their place.
+struct Sequence {
+  const BoundOp* first_op;
+  std::unique_ptr<Replayer> replayer;
+  uint32_t code_bytes = 0;
+  // As SequenceCall has them.
+  std::vector<SlotOffset> inputs;
+  std::vector<SlotOffset> outputs;
+  std::vector<uint32_t> output_references;  // One for each strand that has yet to use it.
 };
 
 struct Plan {
@@ -90,6 +107,7 @@ struct Plan {
   std::vector<WeftSlot> code;
   std::vector<Site> sites;
   std::vector<SlotOffset> site_slots;
+  std::vector<std::unique_ptr<Sequence>> sequences;
 };
 
 }  // namespace weft

@@ -14,6 +14,8 @@
 #include "weft/executor/frame.h"
 #include "weft/executor/graph.h"
 #include "weft/executor/kernel_order.h"
+#include "weft/executor/sequence_instruction.h"
+#include "weft/executor/sequences.h"
 #include "weft/executor/strand_instructions.h"
 #include "weft/executor/strands.h"
 #include "weft/executor/value_instructions.h"
@@ -38,7 +40,7 @@ std::vector<uint32_t> ChooseGroups(const WeftFunction& function, const PlanOptio
   if (!options.costs.empty()) return GroupByCost(function, options.costs);
   std::vector<uint32_t> groups(options.measuring ? function.ops.size() : 0);
   for (size_t op = 0; op < groups.size(); ++op)
-    groups[op] = 1 + (op * kMeasuredGroups / groups.size());
+    groups[op] = IsCapturable(function.ops[op]) ? 0 : 1 + (op * kMeasuredGroups / groups.size());
   return groups;
 }
 
@@ -64,7 +66,10 @@ class PlanBuilder {
 
   std::unique_ptr<Plan> Run() && {
     if (!plan_->stops_at_first_error && !options_.measuring) {
-      for (Strand& strand : strands_) GroupEqualKernels(graph_, strand.nodes);
+      for (Strand& strand : strands_) {
+        GroupEqualKernels(graph_, strand.nodes);
+        strand.sequences = FindSequences(graph_, strand.nodes);
+      }
     }
     const bool has_tail_call = MakeTailCall();
     FindLastUses();
@@ -93,6 +98,7 @@ class PlanBuilder {
     SlotOffset slot = 0;
     uint32_t using_strands = 0;
     StrandId last_using_strand = kNoId;
+    uint32_t last_site = 0;  // That of the last kernel written that uses it.
     bool is_local = false;
   };
 
@@ -216,7 +222,13 @@ class PlanBuilder {
     if (blocks) Write(&MoveToBlockingPoolInstruction, starts_[id].task);
 
     Ticks unshared = 0;
+    auto sequence = strand.sequences.begin();
     for (size_t i = 0; i < strand.nodes.size(); ++i) {
+      if (sequence != strand.sequences.end() && sequence->begin == i) {
+        WriteSequence(std::span(strand.nodes).subspan(i, sequence->size), id);
+        i += sequence++->size - 1;
+        continue;
+      }
       const Node& node = graph_.nodes[strand.nodes[i]];
       if (i % kNodesPerYield == kNodesPerYield - 1) Write(&YieldInstruction);
       if (node.role == Role::kAwait)
@@ -231,7 +243,8 @@ class PlanBuilder {
         Write(&ShareInstruction);
         unshared = 0;
       }
-      options_.measuring ? WriteTimedNode(node, id, op_index) : WriteNode(node, id);
+      options_.measuring && !IsCapturable(*node.op) ? WriteTimedNode(node, id, op_index)
+                                                    : WriteNode(node, id);
     }
     if (strand.successors.empty()) return;
 
@@ -240,6 +253,34 @@ class PlanBuilder {
     for (const StrandId successor : std::views::reverse(strand.successors)) {
       successor_words_.emplace_back(plan_->code.size(), successor);
       plan_->code.resize(plan_->code.size() + kWords);
+    }
+  }
+
+  SlotOffset Marked(uint32_t value, bool is_last_use) const {
+    return values_[value].slot | (graph_.values[value].is_handle ? WEFT_OPERAND_HANDLE : 0) |
+           (is_last_use ? WEFT_OPERAND_LAST_USE : 0);
+  }
+
+  void WriteSequence(std::span<const NodeId> nodes, StrandId strand) {
+    Sequence& sequence = *plan_->sequences.emplace_back(std::make_unique<Sequence>(
+        graph_.nodes[nodes[0]].op,
+        function_.program.host->kernels().device_backend()->new_replayer()));
+    Write(&SequenceInstruction, 0, std::array{AddressToSlot(&sequence)});
+    const size_t begin = plan_->code.size();
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      if (i % kNodesPerYield == kNodesPerYield - 1) Write(&YieldInstruction);
+      WriteNode(graph_.nodes[nodes[i]], strand);
+    }
+    sequence.code_bytes = (plan_->code.size() - begin) * sizeof(WeftSlot);
+
+    for (const auto [value, is_input, ends] : ListValues(graph_, nodes, is_last_use_)) {
+      const uint32_t later_strands = values_[value].using_strands - (ends ? 1 : 0);
+      if (is_input) {
+        sequence.inputs.push_back(Marked(value, ends));
+      } else if (later_strands != 0) {
+        sequence.outputs.push_back(Marked(value, false));
+        sequence.output_references.push_back(later_strands);
+      }
     }
   }
 
@@ -263,8 +304,13 @@ class PlanBuilder {
       const bool takes = kind == Use::kTake && graph_.values[value].is_handle;
       if (takes && !is_last_use_[i]) WriteRetain(value, 1);
       if (kind <= Use::kTake) operands_.push_back(values_[value].slot);
-      if (kind != Use::kHold)
+      if (node.role == Role::kKernel) {
+        const bool is_repeated =
+            std::exchange(values_[value].last_site, plan_->sites.size()) == plan_->sites.size();
+        plan_->site_slots.push_back(Marked(value, is_last_use_[i] && !is_repeated));
+      } else if (kind != Use::kHold) {
         plan_->site_slots.push_back(values_[value].slot | (takes ? Site::kOwned : 0));
+      }
     }
     site.operand_count = plan_->site_slots.size() - site.first_slot;
     results_.clear();

@@ -10,10 +10,10 @@ constexpr uint32_t kAlwaysStop = 1;
 // Clears what earlier values left in the result slots, and gives the last failed operand's error.
 WeftError* CheckOperands(const Site& site, WeftFrame* frame) {
   for (const SlotOffset result : frame->plan->Results(site))
-    frame->ClearError(result & ~Site::kOwned);
+    frame->ClearError(Site::OffsetOf(result));
   WeftError* error = nullptr;
   for (const SlotOffset operand : frame->plan->Operands(site)) {
-    if (WeftError* failed = frame->ErrorAt(operand & ~Site::kOwned)) error = failed;
+    if (WeftError* failed = frame->ErrorAt(Site::OffsetOf(operand))) error = failed;
   }
   if (error == nullptr && IsProgramOp(site.role) && frame->plan->stops_at_first_error)
     return frame->FirstError();

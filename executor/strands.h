@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <deque>
 #include <span>
+#include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "weft/executor/graph.h"
@@ -21,6 +22,7 @@ struct Strand {
   StrandIds predecessors;
   StrandIds successors;
   uint32_t group = 0;
+  std::vector<Range> sequences;  // In `nodes`, once the plan has found them.
 };
 
 // The first strand starts the call, the one with the last node ends it, and each comes after its

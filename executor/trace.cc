@@ -52,6 +52,11 @@ class Reporter {
     // A callee's activation has a higher number than its caller's.
     for (size_t id = activations_.size(); id-- > 0;) FindLongestPath(id);
     ListCriticalPath();
+    for (const DeviceSpan& span : snapshot_.device_spans) {
+      report_.device_spans.push_back(
+          {Listed(static_cast<const BoundOp*>(span.op)->id), span.device, span.stream,
+           Nanoseconds(span.anchor - snapshot_.origin) + span.start_ns, span.duration_ns});
+    }
     for (const auto& [op, totals] : snapshot_.dropped) {
       AddCost(report_.costs, cost_rows_, op, totals.runs, totals.ticks);
       report_.dropped_spans += totals.runs;
@@ -242,6 +247,7 @@ Trace::Trace(const Program& program, const RequestContext& request, Level level)
       tracer_(
           std::make_shared<Tracer>(program.bound(), level == Level::kEverything ? kMaxEvents : 0)) {
   request.request()->tracer = tracer_;
+  if (level == Level::kEverything) request.request()->device_spans = tracer_.get();
 }
 
 std::vector<TracedOp> Trace::Pending() const {

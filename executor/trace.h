@@ -31,6 +31,15 @@ struct TraceSpan {
   double duration_ns;
 };
 
+// What one run of a kernel did on a GPU's stream. It is known once the call has finished.
+struct TraceDeviceSpan {
+  uint32_t op;  // In TraceReport::ops.
+  uint32_t device;
+  uint32_t stream;  // From 0 on each device.
+  double start_ns;
+  double duration_ns;
+};
+
 // `to` had to wait for `from`, through a queue or on another thread. Both are in `spans`.
 struct TraceFlow {
   uint32_t from;
@@ -46,6 +55,7 @@ struct OpCost {
 struct TraceReport {
   std::vector<TracedOp> ops;
   std::vector<TraceSpan> spans;
+  std::vector<TraceDeviceSpan> device_spans;
   std::vector<TraceFlow> flows;
   // Of every kernel that ran, the costliest first.
   std::vector<OpCost> costs;

@@ -169,6 +169,15 @@ WeftTask* Tracer::Wrap(WeftTask* job, const CallSite& site) noexcept {
   return &timed->task;
 }
 
+void Tracer::AddDeviceSpan(const DeviceSpan& span) noexcept {
+  const std::lock_guard lock(mutex_);
+  try {
+    if (events_left_-- > 0) device_spans_.push_back(span);
+  } catch (const std::bad_alloc&) {
+    events_left_ = 0;
+  }
+}
+
 std::vector<bool> Tracer::PendingOps() const {
   std::vector<bool> pending(waits_.size());
   for (size_t id = 0; id < waits_.size(); ++id) pending[id] = waits_[id].load() > 0;
@@ -187,6 +196,7 @@ Tracer::Snapshot Tracer::TakeSnapshot() const {
       .nanoseconds_per_tick = elapsed.count() / static_cast<double>(Now() - origin_)};
   const std::lock_guard lock(mutex_);
   for (const auto& log : logs_) log->CopyTo(snapshot);
+  snapshot.device_spans = device_spans_;
   return snapshot;
 }
 

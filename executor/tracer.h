@@ -34,7 +34,7 @@ struct TraceEvent {
 };
 
 // Thread-safe. What does not fit in memory is dropped, so no hook fails.
-class Tracer {
+class Tracer final : public DeviceSpanSink {
  public:
   struct Totals {
     uint64_t runs = 0;
@@ -43,6 +43,7 @@ class Tracer {
   struct Snapshot {
     std::vector<std::vector<TraceEvent>> events;    // By thread.
     absl::flat_hash_map<uint32_t, Totals> dropped;  // By op.
+    std::vector<DeviceSpan> device_spans;
     Ticks origin;
     double nanoseconds_per_tick;
   };
@@ -71,6 +72,8 @@ class Tracer {
   // A task that runs and times a kernel's job.
   WeftTask* Wrap(WeftTask* job, const CallSite& site) noexcept;
 
+  void AddDeviceSpan(const DeviceSpan& span) noexcept override;
+
   // By BoundOp::id.
   std::vector<bool> PendingOps() const;
   Snapshot TakeSnapshot() const;
@@ -94,6 +97,7 @@ class Tracer {
 
   mutable std::mutex mutex_;
   std::vector<std::unique_ptr<Log>> logs_;
+  std::vector<DeviceSpan> device_spans_;
 };
 
 }  // namespace weft

@@ -79,6 +79,13 @@ Device::Device(int number, DeviceInfo its_info)
       empty_(Buffer::Kind::kEmpty, number, nullptr),
       blank_(Buffer::Kind::kBlank, number, nullptr) {}
 
+Device& Device::Any() {
+  for (const std::atomic<Device*>& device : started_) {
+    if (device != nullptr) return *device;
+  }
+  return Get(0);
+}
+
 Device& Device::Start(int number) {
   const std::vector<DeviceInfo>& devices = LoadOnce<&DescribeAll>();
   if (number < 0 || number >= std::ssize(devices)) {

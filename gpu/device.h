@@ -24,6 +24,8 @@ class Device {
     Device* device = Find(number);
     return device != nullptr ? *device : Start(number);
   }
+  // One that has started, or else the first.
+  static Device& Any();
   // Null unless it has started.
   static Device* Find(int number) {
     return number >= 0 && number < kMaxDevices ? started_[number].load(std::memory_order_acquire)

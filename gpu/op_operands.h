@@ -2,6 +2,7 @@
 #define WEFT_GPU_OP_OPERANDS_H_
 
 #include <cstddef>
+#include <string>
 
 #include "weft/gpu/buffer.h"
 #include "weft/gpu_values.h"
@@ -39,6 +40,15 @@ class OpOperands {
                : nullptr;
   }
 
+  // The same, but throws StatusError.
+  template <typename T>
+  const T& Get(size_t index) const {
+    const T* object = Find<T>(index);
+    if (object == nullptr) [[unlikely]]
+      ThrowMismatch(index, TypeOf<T>());
+    return *object;
+  }
+
   // Whether nothing but this op can read the memory of `tensor`, which is that operand.
   bool IsSole(size_t index, const DeviceTensor& tensor) const {
     const auto is_unique = [](const WeftValue* value) {
@@ -49,7 +59,24 @@ class OpOperands {
            (value->owner == nullptr || is_unique(value->owner)) && tensor.buffer().unique();
   }
 
+  // The same for a tensor that the kernel took by reference. It is false for any other.
+  bool IsSole(const DeviceTensor& tensor) const {
+    for (size_t i = 0; i < size(); ++i) {
+      if (Find<DeviceTensor>(i) == &tensor) return IsSole(i, tensor);
+    }
+    return false;
+  }
+
  private:
+  [[noreturn, gnu::cold, gnu::noinline]] void ThrowMismatch(size_t index,
+                                                            const WeftType* wanted) const {
+    const WeftType* found =
+        IsHandle(index) ? handle(index)->type : internal::api->operand_type(&context(), index);
+    throw StatusError({StatusCode::kInvalidArgument, "operand " + std::to_string(index) +
+                                                         " must be " + wanted->name + ", but is " +
+                                                         found->name});
+  }
+
   WeftOperands list_;
   WeftFrame* frame_;
 };

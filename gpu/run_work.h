@@ -16,7 +16,7 @@ namespace weft::gpu {
 class Work;
 
 // Takes over a request's allocations, to check them. A request has one if its resource of this name
-// holds a std::shared_ptr<AllocationHook>. Its ops then write only the embedder's memory in place.
+// holds a std::shared_ptr<AllocationHook>.
 class AllocationHook {
  public:
   static constexpr std::string_view kResourceName = "\x02weft_gpu.allocation_hook";

@@ -136,7 +136,7 @@ BufferRef Work::TakeBlock(size_t size) {
 BufferRef Work::Writable(const DeviceTensor& tensor, bool is_sole, Contents contents) {
   Buffer& old = Buffer::Of(tensor);
   CheckDevice(old, "tensor");
-  if (old.IsWrittenInPlace(is_sole && (run_ == nullptr || run_->hook == nullptr))) {
+  if (old.IsWrittenInPlace(is_sole)) {
     Write(old);
     return BufferRef::Share(&old);
   }

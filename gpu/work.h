@@ -52,6 +52,13 @@ class Work : public WeftGpuWork {
       Fail(result, call);
   }
 
+  [[noreturn]] void Fail(CUresult result, const char* call) const;
+
+  // Whether the buffer is one that it writes.
+  bool HasWritten(const Buffer& buffer) const {
+    const OrderLock lock(order_lock);
+    return buffer.written == turn_.here;
+  }
   // Each gives the buffer's address. Only the second allows a buffer of another device.
   CUdeviceptr Read(Buffer& buffer);
   CUdeviceptr ReadFromPeer(Buffer& buffer);
@@ -80,7 +87,7 @@ class Work : public WeftGpuWork {
   void BeginTurn(std::span<const Access> accesses);
   void Use(Buffer& buffer, bool writes, OrderLock& lock);
   void CheckDevice(const WeftGpuObject& object, const char* what) const;
-  [[noreturn]] void Fail(CUresult result, const char* call) const;
+
   [[noreturn]] void Fail(const Status& error) const;
 
   Device& gpu_;

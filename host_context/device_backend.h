@@ -70,6 +70,8 @@ class DeviceSpanSink {
 
 struct DeviceBackend {
   const WeftGpuApi* api;
+  // Whether a sequence may have values of the type, besides scalars.
+  bool (*is_device_type)(const WeftType* type);
   std::unique_ptr<Replayer> (*new_replayer)();
 };
 

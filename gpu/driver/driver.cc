@@ -1,5 +1,6 @@
 #include "weft/gpu/driver/driver.h"
 
+#include <array>
 #include <string>
 
 namespace weft::gpu {
@@ -60,6 +61,22 @@ Status DriverError(CUresult result, std::string_view call) {
     message += "CUDA error " + std::to_string(result);
   }
   return {CodeOf(result), message};
+}
+
+PointerFacts DescribePointer(const void* pointer) {
+  const auto address = reinterpret_cast<CUdeviceptr>(pointer);
+  PointerFacts facts;
+  CUdeviceptr start = 0;
+  size_t size = 0;
+  std::array attributes = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                           CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+  std::array<void*, attributes.size()> values = {&facts.type, &facts.device, &start, &size};
+  if (driver.cuPointerGetAttributes(attributes.size(), attributes.data(), values.data(), address) !=
+          CUDA_SUCCESS ||
+      facts.type == 0)
+    return {};
+  facts.bytes_from_here = start + size - address;
+  return facts;
 }
 
 bool IsFault(CUresult result) {

@@ -4,6 +4,7 @@
 
 #include <cuda.h>
 
+#include <cstddef>
 #include <string_view>
 
 #include "weft/gpu/driver/library.h"
@@ -83,6 +84,14 @@ Status DriverError(CUresult result, std::string_view call);
 
 // Whether the error leaves its context unusable for the rest of the process.
 bool IsFault(CUresult result);
+
+// What the driver knows of an address. For ordinary host memory, all is 0.
+struct PointerFacts {
+  unsigned type = 0;  // A CUmemorytype.
+  int device = 0;
+  size_t bytes_from_here = 0;  // To the end of its allocation.
+};
+PointerFacts DescribePointer(const void* pointer);
 
 }  // namespace weft::gpu
 

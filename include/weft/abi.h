@@ -169,7 +169,7 @@ enum {
   WEFT_VALUE_HANDLE = 2,    // An operand passed as a WeftValue* even if its type is unboxed.
   WEFT_VALUE_ASYNC = 4,     // A result given as a WeftValue* that may be pending.
   WEFT_VALUE_SUPPLIED = 8,  // A result that the kernel fills in after WeftApi::supply.
-  WEFT_VALUE_AS_IS = 16,    // An operand of any type, never boxed: see WeftApi::list_operands.
+  WEFT_VALUE_AS_IS = 16,    // An operand as the frame has it, unchecked: see list_operands.
 };
 
 typedef struct WeftValueSpec {

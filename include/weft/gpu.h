@@ -66,6 +66,7 @@ struct ForeignMemory {
 };
 
 // A tensor over the embedder's memory. No two that are in use may overlap if one is writable.
+// To have the memory back, call Wait or Lend: for such a tensor they also wait for its readers.
 WEFT_EXPORT Result<DeviceTensor> Borrow(ForeignMemory memory);
 
 // Makes `stream` wait for the tensor, without blocking the host, and gives its address. The memory
