@@ -97,6 +97,7 @@ CUdeviceptr Work::Read(Buffer& buffer) {
 }
 
 CUdeviceptr Work::ReadFromPeer(Buffer& buffer) {
+  if (capture_ != nullptr) return Read(buffer);  // A copy between GPUs cannot be captured.
   Device::Get(buffer.device).context.CheckHealthy();
   OrderLock lock(order_lock);
   Use(buffer, false, lock);
