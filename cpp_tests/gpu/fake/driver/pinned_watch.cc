@@ -21,7 +21,7 @@ void Check(const Watch& watch) {
 void StartWatch(const Op& copy, std::shared_ptr<Allocation> allocation, const void* start,
                 size_t size) {
   Watches& watches = The<Watches>();
-  if (allocation->mapped || !HostClock().Covers(watches.host_functions)) return;
+  if (allocation->mapped || !HasFinished(watches.host_functions)) return;
   const std::string_view bytes(static_cast<const char*>(start), size);
   watches.active.push_back(
       {std::move(allocation), bytes, Hash(bytes), copy.work->name, copy.context, copy.epoch});

@@ -32,7 +32,7 @@ void DropWatches(const std::function<bool(const Watch&)>& which);
 // Runs `change`, by which the device writes these bytes.
 void ChangeWatched(const void* start, size_t size, const std::function<void()>& change);
 // A host function may fill a buffer for the copy behind it, so no copy is watched that is queued
-// before the host knows that the function has finished.
+// before the function has finished.
 void ExcuseWatchesUntil(Epoch host_function);
 
 }  // namespace weft::fake_cuda

@@ -122,6 +122,8 @@ Clock Enqueue(size_t timeline, Op op) {
   return end;
 }
 
+bool HasFinished(const Clock& work) { return The<Scheduler>().finished.Covers(work); }
+
 const Clock& HostClock() { return The<Scheduler>().host; }
 
 void Learn(const Clock& finished) {
@@ -140,7 +142,7 @@ void LearnOfFault(const Context& context) {
 
 CUresult Query(const Context& context, const Clock& work) {
   context.RequireHealthy();
-  if (!The<Scheduler>().finished.Covers(work)) return CUDA_ERROR_NOT_READY;
+  if (!HasFinished(work)) return CUDA_ERROR_NOT_READY;
   Learn(work);
   return CUDA_SUCCESS;
 }

@@ -42,6 +42,7 @@ void RetireTimeline(size_t timeline);
 // Puts `op` at the end of the timeline, and returns the clock of its end.
 Clock Enqueue(size_t timeline, Op op);
 
+bool HasFinished(const Clock& work);
 const Clock& HostClock();
 // Tells the host that this work has finished.
 void Learn(const Clock& finished);
