@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
+#include "weft/gpu/blas_handle.h"
 #include "weft/gpu/launch.h"
 #include "weft/gpu/op_operands.h"
 #include "weft/gpu/work.h"
@@ -98,6 +99,10 @@ void Scratch(WeftGpuWork* work, size_t size, void** address) {
   *address = AsPointer(Of(work).Keep(Of(work).Allocate(size, true))->address);
 }
 
+void BlasHandle(WeftGpuWork* work, cublasLtContext** handle) {
+  *handle = BlasHandleOf(Of(work).gpu().context);
+}
+
 void LaunchFunction(WeftGpuWork* work, WeftGpuObject* module, const WeftGpuLaunch* launch) {
   const DeviceFunction& function =
       static_cast<const LoadedModule&>(*module).Find({launch->kernel, launch->kernel_size});
@@ -134,6 +139,7 @@ constinit const WeftGpuApi kApi = {
     .make_writable = &Caught<&MakeWritable>,
     .address = &Caught<&Address>,
     .scratch = &Caught<&Scratch>,
+    .blas = &Caught<&BlasHandle>,
     .launch = &Caught<&LaunchFunction>,
     .check = &Caught<&Check>,
 };

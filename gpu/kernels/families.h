@@ -7,7 +7,9 @@
 namespace weft::gpu {
 
 void AddTensorKernels(KernelRegistry registry);
+void AddModuleKernels(KernelRegistry registry);
 void AddLaunchKernel(KernelRegistry registry);
+void AddMatmulKernels(KernelRegistry registry);
 
 }  // namespace weft::gpu
 

@@ -15,7 +15,9 @@ Status RegisterGpuKernels(KernelRegistry registry) {
                                              &gpu::NewReplayer};
   try {
     gpu::AddTensorKernels(registry);
+    gpu::AddModuleKernels(registry);
     gpu::AddLaunchKernel(registry);
+    gpu::AddMatmulKernels(registry);
   } catch (...) {
     return CurrentExceptionStatus();
   }
