@@ -6,23 +6,11 @@
 #include <iostream>
 
 #include "absl/strings/str_replace.h"
+#include "weft/benchmarks/allocation_count.h"
 #include "weft/benchmarks/on_weft.h"
 #include "weft/benchmarks/shapes.h"
 #include "weft/executor/trace.h"
 #include "weft/plugin_loader.h"
-
-namespace {
-thread_local int64_t allocations = 0;
-}  // namespace
-
-// Counts this thread's allocations; operator new comes through here too.
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-*)
-extern "C" void* __libc_malloc(size_t size);
-extern "C" WEFT_EXPORT void* malloc(size_t size) noexcept {
-  ++allocations;
-  return __libc_malloc(size);
-}
-// NOLINTEND(bugprone-reserved-identifier, readability-*)
 
 namespace weft::bench {
 namespace {
@@ -70,9 +58,9 @@ void MeasureCalls(int rounds) {
   const Runner caller = Caller(host);
   const std::vector<double> ns =
       Race({caller, OnTwoThreads(caller), Caller(host, true), Spin, OnTwoThreads(Spin)}, rounds);
-  const int64_t before = allocations;
+  const int64_t before = AllocationCount();
   caller(100'000, 7);
-  const auto allocated = static_cast<double>(allocations - before);
+  const auto allocated = static_cast<double>(AllocationCount() - before);
   Print("call of a one-kernel function from C++", ns[0], "ns", "at most 50");
   Print("  allocations in 100,000 calls", allocated, "", "0");
   Print("  with a new request and a deadline", ns[2], "ns", "");

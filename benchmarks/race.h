@@ -20,6 +20,27 @@ inline double SecondsFor(const std::function<void()>& work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
+// Takes one measurement.
+using Timing = std::function<double()>;
+
+// The median of each over `rounds` turns.
+inline std::vector<double> Medians(const std::vector<Timing>& timings, int rounds) {
+  std::vector<std::vector<double>> samples(timings.size());
+  for (int round = 0; round < rounds; ++round) {
+    for (size_t i = 0; i < timings.size(); ++i) {
+      // Lets the last one's idle threads stop spinning.
+      std::this_thread::sleep_for(std::chrono::milliseconds(3));
+      samples[i].push_back(timings[i]());
+    }
+  }
+  std::vector<double> medians;
+  for (std::vector<double>& times : samples) {
+    std::ranges::sort(times);
+    medians.push_back(times[times.size() / 2]);
+  }
+  return medians;
+}
+
 // For each runner, the median time of one run over `rounds` turns of about 20 ms, in nanoseconds.
 inline std::vector<double> Race(const std::vector<Runner>& runners, int rounds) {
   constexpr double kTurn = 0.02;
@@ -29,20 +50,10 @@ inline std::vector<double> Race(const std::vector<Runner>& runners, int rounds) 
     for (int warm_up = 0; warm_up < 4; ++warm_up)
       runs[i] = std::max(1, static_cast<int32_t>(kTurn / turn(i)));
   }
-  std::vector<std::vector<double>> samples(runners.size());
-  for (int round = 0; round < rounds; ++round) {
-    for (size_t i = 0; i < runners.size(); ++i) {
-      // Lets the last runner's idle threads stop spinning.
-      std::this_thread::sleep_for(std::chrono::milliseconds(3));
-      samples[i].push_back(turn(i) * 1e9);
-    }
-  }
-  std::vector<double> medians;
-  for (std::vector<double>& times : samples) {
-    std::ranges::sort(times);
-    medians.push_back(times[times.size() / 2]);
-  }
-  return medians;
+  std::vector<Timing> timings;
+  for (size_t i = 0; i < runners.size(); ++i)
+    timings.emplace_back([&, i] { return turn(i) * 1e9; });
+  return Medians(timings, rounds);
 }
 
 }  // namespace weft::bench
