@@ -4,6 +4,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "weft/executor/value_instructions.h"
 #include "weft/host_context/kernel_table.h"
 
 namespace weft {
@@ -48,12 +49,16 @@ std::vector<Range> FindSequences(const Graph& graph, std::span<NodeId> strand) {
     const size_t first = next;
     std::vector<NodeId> before;
     std::vector<NodeId> members;
+    std::vector<NodeId> after;
     absl::flat_hash_set<NodeId> is_member;
     size_t ops = 0;
     for (; next < strand.size(); ++next) {
       const NodeId id = strand[next];
       if (IsMember(graph.nodes[id])) {
         ops += graph.nodes[id].role == Role::kKernel ? 1 : 0;
+      } else if (graph.nodes[id].run == &PublishInstruction) {
+        after.push_back(id);
+        continue;
       } else if (!IsPureScalarOp(graph, id)) {
         break;
       } else if (std::ranges::none_of(graph.UsesOf(id), [&](Use use) {
@@ -66,7 +71,9 @@ std::vector<Range> FindSequences(const Graph& graph, std::span<NodeId> strand) {
       is_member.insert(id);
     }
     if (ops < kFewestOps) continue;
-    std::ranges::copy(members, std::ranges::copy(before, strand.begin() + first).out);
+    auto out = strand.begin() + first;
+    for (const std::vector<NodeId>* part : {&before, &members, &after})
+      out = std::ranges::copy(*part, out).out;
     sequences.push_back(
         {static_cast<uint32_t>(first + before.size()), static_cast<uint32_t>(members.size())});
   }

@@ -12,8 +12,8 @@ namespace weft {
 // Whether the op may be part of a sequence. Then it only queues work, and counts as free.
 bool IsCapturable(const BoundOp& op);
 
-// Gives each sequence's place in `strand`. A pure scalar op among a sequence's nodes is moved
-// before it if it can be, so that it neither ends the sequence nor makes it depend on more.
+// Gives each sequence's place in `strand`. So that they do not end a sequence, pure scalar ops
+// among its nodes are moved before it where they can be, and results are published after it.
 std::vector<Range> FindSequences(const Graph& graph, std::span<NodeId> strand);
 
 // A value that a sequence uses or defines.
