@@ -123,7 +123,7 @@ void MeasureHostCost(const GpuSizes& sizes) {
               << std::flush;
   };
   std::cout << std::format("{:<50} 1 thread 2 threads allocations  target\n",
-                           "weft's own ns a launch, on a driver that is empty");
+                           "ns a launch, on a driver that does nothing");
 
   for (const auto& [what, output, is_replayed] : {std::tuple("  in place", Output::kInPlace, false),
                                                   {"  each with a new output", Output::kNew, false},
@@ -142,7 +142,8 @@ void MeasureHostCost(const GpuSizes& sizes) {
     constexpr int kCountedCalls = 100;
     const int64_t before = AllocationCount();
     runners[0](kCountedCalls, 0);
-    print(what, ns, static_cast<double>(AllocationCount() - before) / kCountedCalls,
+    const auto allocations = static_cast<double>(AllocationCount() - before);
+print(what, ns, allocations / kCountedCalls,
           Target{Target::kAtMost, 60}.Judge(std::ranges::max(ns) / sizes.launches));
   }
 
@@ -156,7 +157,7 @@ void MeasureHostCost(const GpuSizes& sizes) {
     host.Quiesce();
     return seconds * 1e9;
   };
-  const std::vector<double> ns = Medians(
+  const std::vector<double> ns = WarmMedians(
       {[&] { return first_call(*hosts[0]); }, [&] { return first_call(*hosts[1]); }}, sizes.rounds);
   print("  in a program's first call, which makes its plan", ns, static_cast<double>(allocations),
         "");
@@ -205,7 +206,7 @@ void MeasureChain(const GpuSizes& sizes) {
   Chain replayed = Chain(*host, module, compiled, true).WarmUp();
 
   const std::vector<double> seconds =
-      Medians({[&] { return by_hand(loop); },
+      WarmMedians({[&] { return by_hand(loop); },
                [&] { return by_hand([&] { WEFT_CALL_DRIVER(cuGraphLaunch, graph, stream); }); },
                [&] {
                  Chain fresh(*host, module, compiled, false);

@@ -30,6 +30,11 @@ void PrintRatio(std::string_view what, double weft, double peer, std::optional<T
             << std::flush;
 }
 
+std::vector<double> WarmMedians(const std::vector<Timing>& timings, int rounds) {
+Medians(timings, 1);
+return Medians(timings, rounds);
+}
+
 void RequireRight(bool is_right, std::string_view what) {
   if (!is_right) throw std::runtime_error(std::format("{} gives the wrong result", what));
 }

@@ -41,6 +41,9 @@ struct Target {
 // A row with two times, in seconds. Its ratio is a speed for a lower bound, and else a time.
 void PrintRatio(std::string_view what, double weft, double peer, std::optional<Target> target = {});
 
+// As Medians, after a round that does not count.
+std::vector<double> WarmMedians(const std::vector<Timing>& timings, int rounds);
+
 void RequireRight(bool is_right, std::string_view what);
 
 std::shared_ptr<HostContext> MakeGpuHost(int threads);

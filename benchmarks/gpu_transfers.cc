@@ -176,7 +176,7 @@ void MeasureCopies(const GpuSizes& sizes) {
     download();
     require_copy(downloaded.data(), "weft's copy");
   }
-  const std::vector<double> seconds = Medians(
+  const std::vector<double> seconds = WarmMedians(
       {[&] { return upload_by_hand(pinned); }, [&] { return upload(pinned); }, download_by_hand,
        download, [&] { return upload_by_hand(ordinary); }, [&] { return upload(ordinary); }},
       sizes.rounds);
@@ -211,10 +211,9 @@ void MeasureOverlap(const GpuSizes& sizes) {
     host->Quiesce();
     return SecondsFor([&] { results = *all.Call(arguments); });
   };
-  on_weft();
   HandPipeline hand(inputs);
   using enum HandPipeline::Stage;
-  const std::vector<double> seconds = Medians(
+  const std::vector<double> seconds = WarmMedians(
       {[&] { return hand.Time(kUpload, kUpload); }, [&] { return hand.Time(kCompute, kCompute); },
        [&] { return hand.Time(kDownload, kDownload); },
        [&] { return hand.Time(kUpload, kDownload); }, on_weft},
@@ -226,8 +225,7 @@ void MeasureOverlap(const GpuSizes& sizes) {
   }
   PrintRatio("the overlap example, against its slowest stage", seconds[4],
              std::max({seconds[0], seconds[1], seconds[2]}), {{Target::kAtMost, 1.15}});
-  PrintRatio("  against its stages one after another", seconds[4],
-             seconds[0] + seconds[1] + seconds[2]);
+  PrintRatio(std::format("  against its stages' sum ({:.1f} + {:.1f} + {:.1f})", seconds[0] * 1e3, seconds[1] * 1e3, seconds[2] * 1e3), seconds[4], seconds[0] + seconds[1] + seconds[2]);
   PrintRatio("  against a hand-written pipeline", seconds[4], seconds[3]);
 }
 

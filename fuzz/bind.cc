@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "weft/gpu.h"
 #include "weft/runtime.h"
 #include "weft/tensor_kernels.h"
 #include "weft/test_kernels.h"
@@ -11,7 +12,8 @@ namespace {
 
 struct HostWithKernels : HostContext {
   HostWithKernels() : HostContext({.single_threaded_queue = true}) {
-    for (const auto add : {RegisterBasicKernels, RegisterTestKernels, RegisterTensorKernels}) {
+    for (const auto add :
+         {RegisterBasicKernels, RegisterTestKernels, RegisterTensorKernels, RegisterGpuKernels}) {
       if (const Status status = add(kernels()); !status.ok()) throw StatusError(status);
     }
   }

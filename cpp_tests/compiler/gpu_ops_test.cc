@@ -55,6 +55,18 @@ TEST(GpuOpsTest, IsPrintedInTheShortForm) {
       << text;
 }
 
+TEST(GpuOpsTest, EveryOpBindsToItsKernel) {
+  const size_t begin = kEveryForm.find("func.func @gpu");
+  const std::string_view text =
+      kEveryForm.substr(begin, kEveryForm.find("func.func", begin + 1) - begin);
+  EXPECT_EQ(Load(text).functions().size(), 1);
+  for (const WeftKernel* kernel : Host().ListKernels()) {
+    const std::string name = kernel->name;
+    EXPECT_TRUE(!name.starts_with("weft_gpu.") || text.find(name + " ") != std::string::npos)
+        << name;
+  }
+}
+
 TEST(GpuOpsTest, SaysWhatIsWrongWithAShortForm) {
   for (const auto& [op, message] : {
            std::pair("weft_gpu.alocate f32 [1]", "did you mean 'weft_gpu.allocate'?"),
@@ -81,7 +93,8 @@ TEST(GpuOpsTest, SaysWhatIsWrongWithAShortForm) {
            {"weft_gpu.launch %m \"k\" (out %x : f32)", "operand #1 must be !weft_gpu.tensor"},
            {"weft_gpu.launch %m \"k\" (%h : !tfrt_tensor.tensor)",
             "must be a GPU tensor, a scalar"},
-           {"%y = weft_gpu.launch %m \"k\" (%t)", "cannot name an operation with no results"},
+           {"%z = tfrt.constant.complex128 1.0, 2.0 weft_gpu.launch %m \"k\" (%z : complex<f64>)", "a scalar of up to 8 bytes"},
+{"%y = weft_gpu.launch %m \"k\" (%t)", "cannot name an operation with no results"},
            {"\"k\"() : () -> !weft_gpu.stream", "the dialect has tensor, module"},
        }) {
     EXPECT_TRUE(IsRefused(WithValues(op), message));

@@ -1,5 +1,6 @@
 #include "cpp_tests/compiler/support.h"
 
+#include "weft/gpu.h"
 #include "weft/tensor_kernels.h"
 #include "weft/test_kernels.h"
 
@@ -131,7 +132,8 @@ std::string Repeat(std::string_view text, size_t count) {
 const HostContext& Host() {
   struct WithKernels : HostContext {
     WithKernels() : HostContext({.single_threaded_queue = true}) {
-      for (const auto add : {RegisterBasicKernels, RegisterTestKernels, RegisterTensorKernels}) {
+      for (const auto add :
+           {RegisterBasicKernels, RegisterTestKernels, RegisterTensorKernels, RegisterGpuKernels}) {
         EXPECT_TRUE(add(kernels()).ok());
       }
     }

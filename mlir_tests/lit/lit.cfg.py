@@ -21,7 +21,8 @@ config.excludes = ["inputs"]
 config.test_source_root = parameters["tests"]
 config.test_exec_root = parameters["scratch"]
 config.test_format = TfrtTest() if config.name == "tfrt" else ShTest(execute_external=True)
-config.environment["PATH"] = os.environ["PATH"]
+for name in os.environ.keys() & {"PATH", "TEST_SRCDIR", "TEST_TMPDIR"}:
+    config.environment[name] = os.environ[name]
 config.substitutions.append(("%{root}", parameters["root"]))
 if "WEFT_SANITIZER" in os.environ:
     config.available_features.add("sanitizer")

@@ -10,6 +10,7 @@ trap 'rm -rf "$scratch"' EXIT
 mkdir "$scratch/bin"
 ln -s "$runfiles/weft/tools/bef_executor" "$scratch/bin/bef_executor_lite"
 ln -s "$runfiles/weft/mlir_tests/lit/exits.sh" "$scratch/bin/exits"
+ln -s "$runfiles/weft/cpp_tests/gpu/fake/with_fakes" "$scratch/bin/with_fakes"
 PATH=$scratch/bin:$runfiles/weft/tools:$runfiles/tools/libexec/llvm:$runfiles/tools/bin:$PATH
 
 if [[ -v XML_OUTPUT_FILE ]]; then

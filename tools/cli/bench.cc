@@ -7,6 +7,8 @@
 #include <memory>
 #include <vector>
 
+#include "weft/executor/inspect.h"
+#include "weft/gpu.h"
 #include "weft/tools/cli/commands.h"
 #include "weft/tools/cli/prepared_call.h"
 #include "weft/tools/cli/watched_call.h"
@@ -58,10 +60,20 @@ struct Samples {
   Duration Percentile(size_t percent) const { return sorted[sorted.size() * percent / 100]; }
 };
 
+// A GPU's results are ready as soon as their work is queued, so they do not mark a call's end.
+bool UsesGpu(const Program& program) {
+  const auto& strings = DefinitionOf(program).strings;
+  return std::ranges::count(strings, TypeName<gpu::DeviceTensor>()) != 0 ||
+         std::ranges::count(strings, TypeName<gpu::Module>()) != 0;
+}
+
 class Sampler {
  public:
   Sampler(const CallOptions& options, const PreparedCall& call, ErrorPrinter& errors)
-      : call_(call), errors_(errors), timeout_(StartTimeout(options, call, errors)) {}
+      : call_(call),
+        errors_(errors),
+        uses_gpu_(UsesGpu(call.program)),
+        timeout_(StartTimeout(options, call, errors)) {}
 
   // Takes at least one sample, and stops at the first error.
   Samples Collect(size_t batch, Duration duration, size_t fewest) {
@@ -84,6 +96,7 @@ class Sampler {
       if (std::ranges::any_of(*results, [](const AsyncValue& v) { return v.type() == nullptr; })) {
         ReportFailedResults(call_.function, *results, errors_);
       }
+      if (uses_gpu_) call_.host->Quiesce();
     }
     const Duration elapsed = Clock::now() - start;
     call_.host->Quiesce();
@@ -92,6 +105,7 @@ class Sampler {
 
   const PreparedCall& call_;
   ErrorPrinter& errors_;
+  const bool uses_gpu_;
   std::unique_ptr<Watchdog> timeout_;
 };
 

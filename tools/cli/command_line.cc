@@ -147,6 +147,13 @@ void AddKernels(CLI::App& parent, Action& action) {
   app.footer("Example: weft kernels tfrt.add");
 }
 
+void AddDevices(CLI::App& parent, Action& action) {
+  auto [app, options] =
+      AddCommand(parent, "devices", "List the CPU and each GPU", &ListDevices, action);
+  app.add_flag("--json", options.json, "Print them as JSON");
+  app.footer("With no GPU, it says why, and still succeeds.\nExample: weft devices --json");
+}
+
 std::string DescribeBadUsage(const CLI::App* app, const CLI::Error& error) {
   const std::vector<CLI::App*> chosen = app->get_subcommands();
   const std::string command = chosen.empty() ? "weft" : "weft " + chosen.front()->get_name();
@@ -165,7 +172,7 @@ int WeftMain(int argc, char** argv) {
   app.require_subcommand(1);
   app.failure_message(&DescribeBadUsage);
   Action action = [](ErrorPrinter&) { return Status(); };
-  for (const auto add : {&AddRun, &AddCompile, &AddInspect, &AddKernels, &AddBench})
+  for (const auto add : {&AddRun, &AddCompile, &AddInspect, &AddKernels, &AddDevices, &AddBench})
     add(app, action);
   app.footer(
       "Run 'weft SUBCOMMAND --help' for its options.\n"

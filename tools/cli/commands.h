@@ -57,6 +57,11 @@ struct KernelsOptions {
 };
 Status ListKernels(const KernelsOptions& options, ErrorPrinter& errors);
 
+struct DevicesOptions {
+  bool json = false;
+};
+Status ListDevices(const DevicesOptions& options, ErrorPrinter& errors);
+
 }  // namespace weft::tools
 
 #endif  // WEFT_TOOLS_CLI_COMMANDS_H_

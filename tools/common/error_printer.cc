@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <system_error>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "weft/tools/common/text.h"
 
@@ -58,6 +59,13 @@ std::vector<size_t> FindLineStarts(std::string_view text) {
   return starts;
 }
 
+// A missing library or a GPU's fault fails op after op, and none of them is its cause.
+bool ConcernsTheProcess(const Status& error) {
+  return error.code() == StatusCode::kUnavailable ||
+         (error.code() == StatusCode::kInternal &&
+          absl::StrContains(error.message(), "CUDA_ERROR_"));
+}
+
 }  // namespace
 
 void ErrorPrinter::AddSource(InputFile source) {
@@ -70,6 +78,7 @@ std::string ErrorPrinter::Format(const Status& status) {
   std::string text;
   for (Status error = status; !error.ok(); error = error.next()) {
     has_errors_ = true;
+    if (ConcernsTheProcess(error) && !shown_.emplace(error.message()).second) continue;
     const Location place = error.location().value_or(Location());
     const auto [heading, is_new] = shown_.insert(Heading(place, "error", error.message()));
     if (is_new) text += *heading + ExcerptAt(place);

@@ -35,7 +35,9 @@ class ErrorPrinter {
   void AddSource(InputFile source);
 
   // The text for `status` and each error behind it, leaving out those that were formatted before:
-  // a failure reaches the tools both as a diagnostic and as a result, and a loop repeats it.
+  // a failure reaches the tools both as a diagnostic and as a result, and a loop repeats it. One
+  // that
+  // concerns the whole process, such as a missing driver, is given only at its first place.
   std::string Format(const Status& status);
 
   // Prints that text on stderr, after what has been printed on stdout.

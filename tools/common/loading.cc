@@ -4,6 +4,7 @@
 
 #include "weft/compiler/compiler.h"
 #include "weft/executor/format/reader.h"
+#include "weft/gpu.h"
 #include "weft/runtime.h"
 #include "weft/tensor_kernels.h"
 #include "weft/test_kernels.h"
@@ -13,6 +14,7 @@ namespace weft::tools {
 Status RegisterBuiltInKernels(const HostContext& host) {
   WEFT_RETURN_IF_ERROR(RegisterBasicKernels(host.kernels()));
   WEFT_RETURN_IF_ERROR(RegisterTensorKernels(host.kernels()));
+  WEFT_RETURN_IF_ERROR(RegisterGpuKernels(host.kernels()));
   return RegisterTestKernels(host.kernels());
 }
 

@@ -12,7 +12,7 @@
 
 namespace weft::tools {
 
-// Adds the basic, tensor and test kernels.
+// Adds the basic, tensor, GPU and test kernels.
 Status RegisterBuiltInKernels(const HostContext& host);
 
 // The bytes of a .weft file for `input`, which may be one already. Text is compiled, and handed to

@@ -22,10 +22,22 @@ struct Row {
   size_t other_places = 0;
 };
 
-std::vector<Row> RowForEachKernel(const TraceReport& report) {
+// Of each op that queued work on a GPU, the costliest first.
+std::vector<OpCost> DeviceCosts(const TraceReport& report) {
+  std::vector<OpCost> costs(report.ops.size());
+  for (const auto& span : report.device_spans) {
+    OpCost& cost = costs[span.op];
+    cost = {span.op, cost.runs + 1, cost.total_ns + span.duration_ns};
+  }
+  std::erase_if(costs, [](const OpCost& cost) { return cost.runs == 0; });
+  std::ranges::stable_sort(costs, std::greater(), &OpCost::total_ns);
+  return costs;
+}
+
+std::vector<Row> RowForEachKernel(std::span<const OpCost> costs, const TraceReport& report) {
   std::vector<Row> rows;
   std::map<std::string_view, size_t> row_of_kernel;
-  for (const OpCost& cost : report.costs) {
+  for (const OpCost& cost : costs) {
     const auto [entry, is_new] = row_of_kernel.try_emplace(report.ops[cost.op].kernel, rows.size());
     if (is_new) {
       rows.push_back({cost});
@@ -74,7 +86,9 @@ std::string ProfileText(const TraceReport& report) {
   std::vector<Row> path;
   for (const OpCost& cost : report.critical_path) path.push_back({cost});
   std::ostringstream out;
-  WriteTable("Time in kernels", RowForEachKernel(report), report, out);
+  WriteTable("Time in kernels", RowForEachKernel(report.costs, report), report, out);
+  if (!report.device_spans.empty())
+    WriteTable("\nTime on GPUs", RowForEachKernel(DeviceCosts(report), report), report, out);
   WriteTable("\nCritical path", path, report, out);
   return Printable(out.view());
 }

@@ -12,7 +12,7 @@ namespace weft::tools {
 // Chrome's trace event format, which Perfetto opens. It may be large, so it is given in pieces.
 void WriteChromeTrace(const TraceReport& report, const ByteSink& sink);
 
-// Two tables: the time of each kernel, and the critical path.
+// Tables of the time of each kernel, its time on GPUs if there was any, and the critical path.
 std::string ProfileText(const TraceReport& report);
 
 }  // namespace weft::tools
