@@ -14,9 +14,16 @@ export PATH=$prefix/bin:/usr/bin:/bin PKG_CONFIG_PATH=$prefix/lib/pkgconfig
 ldd "$prefix"/bin/* "$prefix"/lib/*.so | grep -F '=>' >libraries.txt
 [[ -z $(grep -vF -e "=> $prefix/" -e '=> /lib' -e '=> /usr/lib' libraries.txt) ]]
 
+# NVIDIA's libraries are only ever loaded at run time.
+[[ -z $(grep -iE '^\s*lib(cu|nv)' libraries.txt) ]]
+nm -D "$prefix"/bin/* "$prefix"/lib/*.so >dynamic_symbols.txt
+[[ -z $(grep -E ' (cu[A-Z]|_*cuda[A-Z]|cublas|nvrtc)' dynamic_symbols.txt) ]]
+weft devices | grep '^CPU'
+
 # The runtime shows only its public interface, and has no MLIR in it.
 nm -DC --defined-only "$prefix/lib/libweft.so" >symbols.txt
 grep -F weft::Program::Load symbols.txt
+grep -F weft::RegisterGpuKernels symbols.txt
 [[ -z $(grep -F -e 'weft::ReadProgram' -e 'weft::Host::' symbols.txt) && -z $(grep -v weft symbols.txt) ]]
 [[ -z $(nm -C "$prefix/lib/libweft.so" | grep -F -e mlir:: -e llvm::) ]]
 

@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# pack.sh ARCHIVE: packs this target's runfiles, less the fakes of NVIDIA's libraries.
+set -euo pipefail
+
+readonly MOST_BYTES=$((40 << 20))
+runfiles=${TEST_SRCDIR:-$(realpath -- "$0.runfiles")}
+source "$runfiles/weft/packaging/relocate.sh"
+
+archive=$(realpath -m -- "$1")
+[[ ! -d $archive ]] || archive+=/weft-gpu.tar.gz
+mkdir -p "${archive%/*}"
+stage=$(mktemp -d "${archive%/*}/.weft-gpu.XXXXXX")
+trap 'rm -rf "$stage"' EXIT
+tree=$stage/weft-gpu
+
+cd "$runfiles/weft"
+binaries=()
+while IFS= read -r file; do
+  if [[ $file != *.cubin && $(head -c 4 "$file" | tr -d '\0') == $'\177ELF' ]]; then
+    folder=$tree/${file%/*}
+    copy_binary "$file" "$folder" "\$ORIGIN/$(realpath -m --relative-to="$folder" "$tree/lib")"
+    binaries+=("$file")
+  else
+    install -D -m 644 "$file" "$tree/$file"
+  fi
+done < <(find -L benchmarks cpp_tests examples tools -path 'cpp_tests/gpu/fake*' -prune -o -type f -print)
+copy_toolchain_libraries "$tree/lib" "${binaries[@]}"
+install -m 755 packaging/gpu_bundle/run.sh "$tree/run"
+install -m 644 packaging/gpu_bundle/tests.txt "$tree"
+
+tar -C "$stage" --owner=0 --group=0 -czf "$stage/archive" weft-gpu
+bytes=$(stat -c %s "$stage/archive")
+if ((bytes >= MOST_BYTES)); then
+  echo "pack: the archive has $bytes bytes, and must have fewer than $MOST_BYTES" >&2
+  exit 1
+fi
+mv -fT "$stage/archive" "$archive"
+echo "Packed $((bytes >> 20)) MiB. Unpack it on a machine with a GPU, and run weft-gpu/run." >&2
+echo "$archive"
