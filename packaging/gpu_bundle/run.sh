@@ -94,7 +94,7 @@ run_tests() {
 run_memcheck() {
   # weft handles the driver's errors itself, and the tests provoke them.
   local memcheck=(compute-sanitizer --tool memcheck --error-exitcode 99 --report-api-errors no)
-  local refusal='not supported|Unable to|Failed to initialize|before first instrumented API call'
+  local refusal='not supported|Failed to initialize|No attachable process|before first instrumented'
   if ! command -v compute-sanitizer >/dev/null; then
     row memcheck "not run: compute-sanitizer is not on the PATH or in the toolkit"
     return
