@@ -1,10 +1,13 @@
 #include "weft/kernel_runner.h"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <sstream>
 
+#include "weft/gpu/guards/guards.h"
 #include "weft/kernel_runner/abandonable_thread.h"
+#include "weft/kernel_runner/device_values.h"
 #include "weft/kernel_runner/one_op_program.h"
 #include "weft/kernel_runner/renewable_request.h"
 #include "weft/kernel_runner/runner_host.h"
@@ -15,6 +18,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
+using gpu::Guards;
 using std::chrono::nanoseconds;
 
 // Keeps the sum of a time and `duration` from overflowing.
@@ -65,7 +69,9 @@ CallOutcome CallAndWait(const HostContext& host, const Function& function,
 class KernelRunner::State {
  public:
   State(std::string_view kernel, const HostContext* borrowed, std::source_location caller)
-      : host(borrowed), op{std::string(kernel), caller} {}
+      : host(borrowed), op{std::string(kernel), caller} {
+    Remember(request.Add(Guards::ResourceName(), guards_.Resource()));
+  }
 
   void Remember(const Status& mistake) {
     if (first_mistake_.ok()) first_mistake_ = mistake;
@@ -81,9 +87,10 @@ class KernelRunner::State {
   }
 
   // Returns only a failure that no result holds.
-  Status Run(size_t result_count) {
-    results.reset();
+  Status Run(size_t result_count, Guards::Mode mode = Guards::Mode::kFaultsAndOverruns) {
+    DropResults();
     diagnostics.clear();
+    guards_.Begin(mode);
     WEFT_RETURN_IF_ERROR(Load(result_count));
     host.TakeDiagnostics();
     CallOutcome outcome = CallOnAnotherThread();
@@ -97,24 +104,41 @@ class KernelRunner::State {
       return Error(StatusCode::kDeadlineExceeded, "did not finish within ",
                    Seconds(timeout).count(), " s: ", outcome.unfinished);
     }
-    WEFT_ASSIGN_OR_RETURN(results, std::move(outcome.results));
+    WEFT_RETURN_IF_ERROR(outcome.results.status());
+    WEFT_RETURN_IF_ERROR(CheckForFault());
+    if (const Status overruns = guards_.Overruns(*outcome.results); !overruns.ok())
+      return Error(overruns.code(), overruns.message());
+    results = *std::move(outcome.results);
     return result_count == 0 && !diagnostics.empty() ? diagnostics.front() : Status();
   }
 
   Status RunWhile(const std::function<bool()>& keep_running) {
     WEFT_RETURN_IF_ERROR(first_mistake_);
     WEFT_ASSIGN_OR_RETURN(const size_t result_count, DeclaredResultCount(*host.context(), op));
-    WEFT_RETURN_IF_ERROR(Run(result_count));
+    WEFT_RETURN_IF_ERROR(Run(result_count, Guards::Mode::kFaults));
     WEFT_RETURN_IF_ERROR(FirstError(*results));
+    const bool uses_gpu = AnyIsOnDevice(operands_) || AnyIsOnDevice(*results);
     const RequestContext shared = request.Get();
     Status status;
     while (status.ok() && keep_running()) {
-      const Result<std::vector<AsyncValue>> values = function_->Call(op.arguments, &shared);
+      const Result<std::vector<AsyncValue>> values = function_->Call(operands_, &shared);
       status = values.ok() ? FirstError(*values) : values.status();
+      if (uses_gpu && status.ok()) status = WaitForDevice(*host.context(), shared, *values);
     }
     // The next run waits for any tasks that these have left.
     WEFT_RETURN_IF_ERROR(request.RenewIfCancelled());
+    WEFT_RETURN_IF_ERROR(CheckForFault());
     return status;
+  }
+
+  // The host's copy of a result that is a DeviceTensor.
+  Result<AsyncValue> Downloaded(size_t index, const gpu::DeviceTensor& result) {
+    AsyncValue& copy = downloads_[index];
+    if (!copy) {
+      WEFT_ASSIGN_OR_RETURN(Tensor tensor, gpu::Download(result));
+      copy = MakeValue<Tensor>(std::move(tensor));
+    }
+    return copy;
   }
 
   Status FinishAndCheckLeaks() {
@@ -123,7 +147,9 @@ class KernelRunner::State {
                    "can be checked for leaks only on the runner's own host");
     }
     first_mistake_ = Error(StatusCode::kFailedPrecondition, "cannot run after FinishAndCheckLeaks");
-    results.reset();
+    DropResults();
+    guards_.Begin(Guards::Mode::kFaults);
+    operands_.clear();
     op.arguments.clear();
     request.DropResources();
     Unload();
@@ -144,10 +170,29 @@ class KernelRunner::State {
   std::vector<Status> diagnostics;
 
  private:
+  void DropResults() {
+    results.reset();
+    downloads_.clear();
+  }
+
+  Status CheckForFault() const {
+    const Status fault = guards_.NewFault();
+    return fault.ok() ? fault : Error(fault.code(), "failed on the GPU: ", fault.message());
+  }
+
+  // Uploads afresh, since the caller may have changed an argument.
   Status Load(size_t result_count) {
     WEFT_RETURN_IF_ERROR(first_mistake_);
+    WEFT_ASSIGN_OR_RETURN(const WeftKernel* kernel,
+                          FindKernel(*host.context(), op.kernel, op.place()));
+    operands_.clear();
+    Result<std::vector<AsyncValue>> uploaded = UploadArguments(*kernel, op.arguments);
+    WEFT_RETURN_IF_ERROR(uploaded.status().At(op.place()));
+    operands_ = *std::move(uploaded);
     if (function_ && function_->result_types().size() == result_count) return {};
-    WEFT_ASSIGN_OR_RETURN(function_, LoadOneOp(*host.context(), op, result_count));
+    WEFT_ASSIGN_OR_RETURN(
+        function_, LoadOneOp(*host.context(), {op.kernel, op.location, operands_, op.attributes},
+                             result_count));
     return {};
   }
 
@@ -156,7 +201,7 @@ class KernelRunner::State {
     const Clock::time_point deadline = Clock::now() + timeout;
     if (cancel_delay == nanoseconds()) request.Cancel();
     AbandonableThread<CallOutcome> thread(
-        [host = host.context(), function = *function_, arguments = op.arguments,
+        [host = host.context(), function = *function_, arguments = operands_,
          request = request.Get(),
          deadline] { return CallAndWait(*host, function, arguments, request, deadline); });
     if (cancel_delay && !thread.EndsWithin(std::min(*cancel_delay, timeout))) request.Cancel();
@@ -172,6 +217,9 @@ class KernelRunner::State {
   const int64_t values_at_start_ = LiveAsyncValueCount();
   Status first_mistake_;
   std::optional<Function> function_;
+  Guards guards_;
+  std::vector<AsyncValue> operands_;  // The arguments, as the kernel was last given them.
+  std::map<size_t, AsyncValue> downloads_;
 };
 
 KernelRunner::KernelRunner(std::string_view kernel_name, const HostContext* host,
@@ -190,6 +238,20 @@ KernelRunner& KernelRunner::AddKernels(
 
 KernelRunner& KernelRunner::AddPlugin(const std::filesystem::path& path) {
   state_->WithHost([&](const HostContext& host) { return LoadPlugin(host, path); });
+  return *this;
+}
+
+KernelRunner& KernelRunner::AddModuleArg(std::string_view cuda_source,
+                                         const std::vector<std::string>& options, int device) {
+  state_->WithHost([&](const HostContext& host) -> Status {
+    KernelRunner loader("weft_gpu.load_module", &host, state_->op.location);
+    loader.SetTimeout(state_->timeout).AddStringAttribute(cuda_source).AddAttribute(device);
+    loader.AddStringAttribute("cuda").AddStringAttribute("source.cu");
+    loader.AddArrayAttribute<std::string>(options);
+    const Result<gpu::Module> module = loader.TryRunAndGetResult<gpu::Module>();
+    if (module.ok()) SetArgs(*module);
+    return module.status();
+  });
   return *this;
 }
 
@@ -277,6 +339,8 @@ Result<AsyncValue> KernelRunner::Find(Role role, size_t index, const WeftType* t
   const AsyncValue& value = values[index];
   WEFT_RETURN_IF_ERROR(value.status());
   if (SameType(value.type(), type)) return value;
+  if (is_result && value.Holds<gpu::DeviceTensor>() && SameType(type, TypeOf<Tensor>()))
+    return state_->Downloaded(index, value.Get<gpu::DeviceTensor>());
   return state_->Error(StatusCode::kInvalidArgument, "has ", value.type()->name, " as ", noun,
                        index, ", but it was read as ", type->name);
 }

@@ -21,16 +21,6 @@ constexpr std::string_view kEntryName = "KernelRunner.entry";
 // Keeps a count such as -1 from exhausting memory.
 constexpr size_t kMaxResults = size_t{1} << 20;
 
-Result<const WeftKernel*> FindKernel(const HostContext& host, std::string_view name,
-                                     const Location& place) {
-  if (const WeftKernel* kernel = host.FindKernel(name)) return kernel;
-  std::vector<std::string_view> names;
-  for (const WeftKernel* kernel : host.ListKernels()) names.emplace_back(kernel->name);
-  return Status(StatusCode::kNotFound,
-                "Kernel not found: " + std::string(name) + SuggestNearest(name, names))
-      .At(place);
-}
-
 Specs Fixed(Specs specs) {
   const bool variadic = !specs.empty() && (specs.back()->flags & WEFT_VALUE_VARIADIC) != 0;
   return specs.first(specs.size() - (variadic ? 1 : 0));
@@ -39,10 +29,8 @@ Specs Fixed(Specs specs) {
 // To the binder a user type's name is only a label. It would leave this check to the run, whose
 // failure could pass for the kernel's own.
 Status CheckArgumentTypes(const WeftKernel& kernel, std::span<const AsyncValue> arguments) {
-  const Specs specs(kernel.operands, kernel.operand_count);
-  const size_t typed = Fixed(specs).size() < specs.size() ? arguments.size() : specs.size();
-  for (size_t i = 0; i < std::min(typed, arguments.size()); ++i) {
-    const WeftType* wanted = specs[std::min(i, specs.size() - 1)]->type;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const WeftType* wanted = OperandType(kernel, i);
     const WeftType* found = arguments[i].type();
     if (wanted == nullptr || found == nullptr || SameType(wanted, found)) continue;
     return {StatusCode::kInvalidArgument, "argument " + std::to_string(i) + " of '" + kernel.name +
@@ -175,6 +163,22 @@ class Builder {
 };
 
 }  // namespace
+
+Result<const WeftKernel*> FindKernel(const HostContext& host, std::string_view name,
+                                     const Location& place) {
+  if (const WeftKernel* kernel = host.FindKernel(name)) return kernel;
+  std::vector<std::string_view> names;
+  for (const WeftKernel* kernel : host.ListKernels()) names.emplace_back(kernel->name);
+  return Status(StatusCode::kNotFound,
+                "Kernel not found: " + std::string(name) + SuggestNearest(name, names))
+      .At(place);
+}
+
+const WeftType* OperandType(const WeftKernel& kernel, size_t index) {
+  const Specs specs(kernel.operands, kernel.operand_count);
+  if (index < specs.size()) return specs[index]->type;
+  return Fixed(specs).size() < specs.size() ? specs.back()->type : nullptr;
+}
 
 Result<size_t> DeclaredResultCount(const HostContext& host, const OneOp& op) {
   WEFT_ASSIGN_OR_RETURN(const WeftKernel* found, FindKernel(host, op.kernel, op.place()));

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <source_location>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "weft/internal/runner_attribute.h"
@@ -20,6 +21,13 @@ struct OneOp {
   std::vector<AsyncValue> arguments;
   std::vector<internal::RunnerAttribute> attributes;
 };
+
+// NOT_FOUND, at `place` and with the nearest name, if there is none.
+Result<const WeftKernel*> FindKernel(const HostContext& host, std::string_view name,
+                                     const Location& place);
+
+// Null if the kernel takes any type there, or has no such operand.
+const WeftType* OperandType(const WeftKernel& kernel, size_t index);
 
 // How many results the kernel declares, leaving out variadic ones.
 Result<size_t> DeclaredResultCount(const HostContext& host, const OneOp& op);

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <utility>
 
+#include "weft/gpu.h"
 #include "weft/kernel_runner/abandonable_thread.h"
 #include "weft/tensor_kernels.h"
 #include "weft/test_kernels.h"
@@ -35,7 +36,8 @@ RunnerHost::RunnerHost(const HostContext* borrowed)
                   .on_diagnostic = [diagnostics = diagnostics_](const Status& error) {
                     diagnostics->Add(error);
                   }});
-  for (const auto add : {&RegisterBasicKernels, &RegisterTensorKernels, &RegisterTestKernels}) {
+  for (const auto add :
+       {&RegisterBasicKernels, &RegisterTensorKernels, &RegisterGpuKernels, &RegisterTestKernels}) {
     if (const Status status = add(context_->kernels()); !status.ok()) throw StatusError(status);
   }
 }

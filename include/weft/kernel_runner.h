@@ -24,6 +24,7 @@
 #include <vector>
 
 // IWYU pragma: begin_exports
+#include "weft/gpu.h"
 #include "weft/runtime.h"
 #include "weft/tensor.h"
 // IWYU pragma: end_exports
@@ -57,12 +58,16 @@ class WEFT_EXPORT KernelRunner {
   KernelRunner& AddPlugin(const std::filesystem::path& path);
 
   // Appends arguments. Text becomes a std::string, and `long long` an int64_t. An AsyncValue is
-  // passed as it is, so it may be pending or failed.
+  // passed as it is, so it may be pending or failed. Each run uploads a Tensor where the kernel
+  // takes a gpu::DeviceTensor.
   template <typename... Args>
   KernelRunner& SetArgs(Args&&... values) {
     (AppendArgument(ToValue(std::forward<Args>(values))), ...);
     return *this;
   }
+  // Compiles CUDA source with NVRTC's `options`, and appends it as a gpu::Module.
+  KernelRunner& AddModuleArg(std::string_view cuda_source,
+                             const std::vector<std::string>& options = {}, int device = 0);
   // Changes to it are seen by later runs.
   template <typename T>
   T& GetArgAt(size_t index) {
@@ -114,11 +119,14 @@ class WEFT_EXPORT KernelRunner {
   // Drops earlier results, runs the kernel, and waits for its results and every task it queued.
   // Returns why it could not run or finish, or else the error of the first result that failed. The
   // failure of a kernel with no results is seen only on the runner's own host.
+  //
+  // It also waits for the kernel's work on a GPU. It fails if that faults, or writes just outside a
+  // tensor or scratch block that the kernel allocated. Each byte of those starts as 0xFF.
   Status TryRun(size_t num_results);
   // The same, but an error that a result holds is left for GetResultAt to throw.
   void Run(size_t num_results);
 
-  // Valid until the next run or the runner's end.
+  // Valid until the next run or the runner's end. A gpu::DeviceTensor may be read as a Tensor.
   template <typename T>
   const T& GetResultAt(size_t index) const {
     return Checked(Role::kResult, index, TypeOf<T>()).template Get<T>();
@@ -155,7 +163,8 @@ class WEFT_EXPORT KernelRunner {
   Status FinishAndCheckLeaks();
 
   // Runs the kernel for as long as `keep_running` says, up to the first error. Each run is a plain
-  // call on this thread, with no timeout and as many results as the kernel declares.
+  // call on this thread, with no timeout and as many results as the kernel declares. It waits for
+  // the GPU if an argument or a result is there, and does not look for overruns.
   Status RunWhile(const std::function<bool()>& keep_running);
 
   std::string_view name() const;

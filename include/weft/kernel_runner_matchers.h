@@ -95,4 +95,11 @@ template <typename T>
 
 }  // namespace weft
 
+// Skips the running test, and says why, unless there is a GPU that weft can use.
+#define WEFT_SKIP_WITHOUT_GPU()                                                   \
+  do {                                                                            \
+    if (const auto weft_devices = ::weft::gpu::ListDevices(); !weft_devices.ok()) \
+      GTEST_SKIP() << weft_devices.status().message();                            \
+  } while (false)
+
 #endif  // WEFT_KERNEL_RUNNER_MATCHERS_H_

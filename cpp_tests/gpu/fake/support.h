@@ -10,12 +10,12 @@
 #include <string>
 
 #include "weft/cpp_tests/gpu/fake/control.h"  // IWYU pragma: export
+#include "weft/kernel_runner_matchers.h"      // IWYU pragma: export
 
-// For a test's body or its SetUp.
+// For a test's body or its SetUp. Unlike WEFT_SKIP_WITHOUT_GPU, these need only the driver.
 #define WEFT_SKIP_WITHOUT_GPUS(count)                                                             \
   if (const std::string weft_reason = ::weft::fake_cuda::WhyNotGpus(count); !weft_reason.empty()) \
   GTEST_SKIP() << weft_reason
-#define WEFT_SKIP_WITHOUT_GPU() WEFT_SKIP_WITHOUT_GPUS(1)
 // It does not start the driver.
 #define WEFT_SKIP_WITHOUT_FAKE()                   \
   if (::weft::fake_cuda::FindControl() == nullptr) \

@@ -10,7 +10,7 @@ void Ok(CUresult result, std::source_location where) {
 }
 
 void RawDriver::SetUp() {
-  WEFT_SKIP_WITHOUT_GPU();
+  WEFT_SKIP_WITHOUT_GPUS(1);
   static_cast<gpu::Driver&>(*this) = gpu::driver;
   const gpu::Library library("libcuda.so.1", "the CUDA driver");
   OtherFunctions& table = *this;
