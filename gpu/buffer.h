@@ -73,7 +73,7 @@ struct Buffer : WeftGpuObject {
   }
 
   // Orders the turn that ends at `here` after the settled uses that conflict with it, and adds it.
-  void Use(Point here, bool writes) {
+  [[gnu::always_inline]] void Use(Point here, bool writes) {
     Queue& queue = *here.queue;
     if (!foreign_uses.empty()) [[unlikely]]
       FollowForeignUses(queue);
@@ -81,7 +81,8 @@ struct Buffer : WeftGpuObject {
     if (!writes) return AddRead(here);
     for (const Point use : reads) queue.Follow(use);
     reads.erase(reads.begin(), reads.end());
-    foreign_uses.clear();
+    if (!foreign_uses.empty()) [[unlikely]]
+      foreign_uses.clear();
     if (written != here) queue.CountWrite();
     written = here;
   }
@@ -109,9 +110,9 @@ struct Buffer : WeftGpuObject {
   void ForgetEndedForeignUses();
   void AddRead(Point here) {
     for (Point& use : reads) {
-      if (use.queue == here.queue) return void(use = here);
+      if (use.queue == here.queue) return void(use.ticket = here.ticket);
     }
-    reads.push_back(here);
+    reads.emplace_back(here.queue, here.ticket);
   }
 };
 

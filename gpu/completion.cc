@@ -1,7 +1,5 @@
 #include "weft/gpu/completion.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <chrono>
 #include <condition_variable>
@@ -114,7 +112,6 @@ class CompletionThread {
 
  private:
   void Loop() {
-    pthread_setname_np(pthread_self(), "weft-gpu");
     std::unique_lock lock(mutex_);
     for (;;) {
       const Clock::duration pause = Poll(lock);

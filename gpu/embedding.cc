@@ -30,7 +30,7 @@ Status ReadAndWait(const DeviceTensor& tensor, auto read) {
   const Point end = [&] {
     Buffer& buffer = Buffer::Of(tensor);
     const std::array access = {
-        Access{&buffer, buffer.kind == Buffer::Kind::kOwn ? Access::kRead : Access::kWrite}};
+        Access{&buffer, buffer.kind == Buffer::Kind::kOwn ? Access::kRead : Access::kWrite, false}};
     const Work work(Device::Get(tensor.device()), nullptr, access);
     read(work);
     return work.here();

@@ -14,9 +14,9 @@ class Footprint {
  public:
   void AddTurn(Point turn) {
     for (Point& last : last_turns) {
-      if (last.queue == turn.queue) return void(last = turn);
+      if (last.queue == turn.queue) return void(last.ticket = turn.ticket);
     }
-    last_turns.push_back(turn);
+    AddQueue(turn.queue, turn.ticket);
   }
 
   // For modules and the embedder's memory.
@@ -28,6 +28,9 @@ class Footprint {
   absl::flat_hash_map<WeftGpuObject*, internal::GpuRef<>> held;
 
  private:
+  [[gnu::noinline]] void AddQueue(Queue* queue, Ticket ticket) {
+    last_turns.push_back({queue, ticket});
+  }
   [[gnu::noinline]] void HoldAnother(WeftGpuObject& object) {
     internal::GpuRef<>& reference = held[&object];
     if (!reference) reference = internal::GpuRef<>::Share(&object);

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <string>
+#include <utility>
 
 #include "weft/gpu/buffer.h"
 #include "weft/gpu_values.h"
@@ -51,15 +52,22 @@ class OpOperands {
 
   // Whether nothing but this op can read the memory of `tensor`, which is that operand.
   bool IsSole(size_t index, const DeviceTensor& tensor) const {
+    return IsLastReader(index) && tensor.buffer()->destroy != nullptr && tensor.buffer().unique();
+  }
+  // Whether nothing else can read the operand's object, which the op may then change and Take().
+  bool IsLastReader(size_t index) const {
     const auto is_unique = [](const WeftValue* value) {
       return __atomic_load_n(&value->references, __ATOMIC_ACQUIRE) == 1;
     };
     const WeftValue* value = handle(index);
     return (list_.slots[index] & WEFT_OPERAND_LAST_USE) != 0 && is_unique(value) &&
-           (value->owner == nullptr || is_unique(value->owner)) && tensor.buffer().unique();
+           (value->owner == nullptr || is_unique(value->owner));
+  }
+  AsyncValue Take(size_t index) const {
+    return AsyncValue::Adopt(internal::SlotToAddress<WeftValue>(std::exchange(slot(index), 0)));
   }
 
-  // The same for a tensor that the kernel took by reference. It is false for any other.
+  // IsSole for a tensor that the kernel took by reference. It is false for any other.
   bool IsSole(const DeviceTensor& tensor) const {
     for (size_t i = 0; i < size(); ++i) {
       if (Find<DeviceTensor>(i) == &tensor) return IsSole(i, tensor);

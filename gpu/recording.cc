@@ -151,7 +151,7 @@ void Recording::Launch(const SequenceCall& call, std::span<const TensorInput> te
     accesses.push_back({&Buffer::Of(*tensors[i].tensor), writes ? Access::kWrite : Access::kRead,
                         tensors[i].is_sole});
   }
-  for (const BufferRef& block : blocks_) accesses.push_back({block.get(), Access::kWrite});
+  for (const BufferRef& block : blocks_) accesses.push_back({block.get(), Access::kWrite, false});
   Work work(*device_, &call.inputs.context, accesses);
   for (const internal::GpuRef<>& module : modules_) work.Hold(*module);
   for (size_t i = 0; i < tensors.size(); ++i) {

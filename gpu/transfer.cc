@@ -208,7 +208,7 @@ AsyncValueRef<Tensor> StartDownload(const ExecutionContext& op, const DeviceTens
 AsyncValueRef<Chain> StartWait(const ExecutionContext& op, const DeviceTensor& tensor) {
   Promise<Chain> promise;
   AsyncValueRef<Chain> result = promise.value();
-  const std::array access = {Access{&Buffer::Of(tensor), Access::kRead}};
+  const std::array access = {Access{&Buffer::Of(tensor), Access::kRead, false}};
   const Point read = Work(Device::Get(tensor.device()), op.handle(), access).here();
   Await(read, *op.handle(), [promise = std::move(promise)](const Status& outcome) mutable {
     outcome.ok() ? promise.Set() : promise.SetError(outcome);

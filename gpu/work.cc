@@ -4,6 +4,62 @@
 #include "weft/gpu/capture.h"
 
 namespace weft::gpu {
+namespace {
+
+[[noreturn, gnu::noinline]] void ThrowOutsideCapture() {
+  throw StatusError({StatusCode::kFailedPrecondition,
+                     "a capturable kernel may use only its operands and its own tensors, and "
+                     "must not keep them"});
+}
+
+[[noreturn, gnu::noinline]] void ThrowOtherDevice(int device, const char* what, int other) {
+  throw StatusError(
+      {StatusCode::kInvalidArgument,
+       absl::StrCat("the op runs on GPU ", device, ", but was given a ", what, " of GPU ", other)});
+}
+
+}  // namespace
+
+[[gnu::always_inline]] inline void Work::BeginTurn(std::span<const Access> accesses) {
+  Queue* queue = nullptr;
+  bool is_only_follower = false;
+  for (const auto [buffer, mode, is_sole] : accesses) {
+    const Point written = buffer->written;
+    if (written.queue == nullptr || written.ticket != written.queue->last() ||
+        buffer->device != device || buffer->capture != capture_ || written.queue->in_turn())
+      continue;
+    is_only_follower = is_sole || mode == Access::kWrite;
+    if (queue == nullptr || is_only_follower) queue = written.queue;
+    if (is_only_follower) break;
+  }
+  if (queue == nullptr) {
+    QueuePool& pool = capture_ != nullptr ? capture_->queues() : *gpu_.queues;
+    queue = &pool.Choose(footprint_ != nullptr ? std::span(footprint_->last_turns)
+                                               : std::span<Point>());
+  }
+  const Point here = turn_.here = queue->BeginTurn(is_only_follower);
+  stream = queue->stream();
+  if (footprint_ != nullptr) footprint_->AddTurn(here);
+}
+
+[[gnu::always_inline]] inline void Work::Use(Buffer& buffer, bool writes, OrderLock& lock) {
+  if (buffer.kind != Buffer::Kind::kOwn) [[unlikely]] {
+    buffer.CheckWritten();
+    if (!buffer.has_memory()) return;
+    if (run_ != nullptr && buffer.capture == nullptr) footprint_->Hold(buffer);
+  }
+  if (buffer.capture != capture_) [[unlikely]]
+    ThrowOutsideCapture();
+  if (buffer.IsUnsettled(turn_.here.queue, writes)) [[unlikely]]
+    buffer.Settle(turn_.here.queue, writes, lock);
+  buffer.Use(turn_.here, writes);
+}
+
+[[gnu::always_inline]] inline void Work::CheckDevice(const WeftGpuObject& object,
+                                                     const char* what) const {
+  if (object.device != device) [[unlikely]]
+    ThrowOtherDevice(device, what, object.device);
+}
 
 Work::Work(Device& device, const WeftContext* op, std::span<const Access> accesses,
            WeftGpuObject* module)
@@ -34,52 +90,6 @@ Work::Work(Device& device, const WeftContext* op, std::span<const Access> access
   }
   if (is_traced) [[unlikely]]
     span_ = run_->spans->Begin(op->op, *turn_.here.queue);
-}
-
-inline void Work::BeginTurn(std::span<const Access> accesses) {
-  Queue* queue = nullptr;
-  bool is_only_follower = false;
-  for (const auto [buffer, mode, is_sole] : accesses) {
-    const Point written = buffer->written;
-    if (written.queue == nullptr || written.ticket != written.queue->last() ||
-        buffer->device != device || buffer->capture != capture_ || written.queue->in_turn())
-      continue;
-    is_only_follower = is_sole || mode == Access::kWrite;
-    if (queue == nullptr || is_only_follower) queue = written.queue;
-    if (is_only_follower) break;
-  }
-  if (queue == nullptr) {
-    QueuePool& pool = capture_ != nullptr ? capture_->queues() : *gpu_.queues;
-    queue = &pool.Choose(footprint_ != nullptr ? std::span(footprint_->last_turns)
-                                               : std::span<Point>());
-  }
-  turn_.here = queue->BeginTurn(is_only_follower);
-  stream = queue->stream();
-  if (footprint_ != nullptr) footprint_->AddTurn(turn_.here);
-}
-
-inline void Work::Use(Buffer& buffer, bool writes, OrderLock& lock) {
-  if (buffer.kind != Buffer::Kind::kOwn) [[unlikely]] {
-    buffer.CheckWritten();
-    if (!buffer.has_memory()) return;
-    if (run_ != nullptr && buffer.capture == nullptr) footprint_->Hold(buffer);
-  }
-  if (buffer.capture != capture_) [[unlikely]] {
-    throw StatusError({StatusCode::kFailedPrecondition,
-                       "a capturable kernel may use only its operands and its own tensors, and "
-                       "must not keep them"});
-  }
-  if (buffer.IsUnsettled(turn_.here.queue, writes)) [[unlikely]]
-    buffer.Settle(turn_.here.queue, writes, lock);
-  buffer.Use(turn_.here, writes);
-}
-
-inline void Work::CheckDevice(const WeftGpuObject& object, const char* what) const {
-  if (object.device == device) [[likely]]
-    return;
-  throw StatusError({StatusCode::kInvalidArgument,
-                     absl::StrCat("the op runs on GPU ", device, ", but was given a ", what,
-                                  " of GPU ", object.device)});
 }
 
 void Work::Fail(CUresult result, const char* call) const { Fail(gpu_.context.Fail(result, call)); }

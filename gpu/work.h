@@ -23,7 +23,7 @@ struct Access {
 
   Buffer* buffer;
   Mode mode;
-  bool is_sole = false;  // As OpOperands::IsSole says.
+  bool is_sole;  // As OpOperands::IsSole says.
 };
 
 // One turn on a stream, for one thread, with the device's context current. The work that it queues

@@ -30,20 +30,20 @@ Shape ShapeOf(std::span<const int64_t> extents, const Variadic<int64_t>& operand
 }
 
 // Its writer takes the memory, since only that knows the stream.
-DeviceTensor NewBlank(int number, DType dtype, const Shape& shape) {
+BufferRef Blank(int number, size_t size) {
   Device& device = Device::Get(number);
-  const size_t size = DeviceTensor::ByteSize(dtype, shape);
   device.memory.CheckFits(size);
-  return {device.Blank(size), dtype, shape};
+  return device.Blank(size);
 }
 
 DeviceTensor Allocate(Variadic<int64_t> operands, Attribute<int32_t> device, TypeAttribute dtype,
                       ArrayAttribute<int64_t> extents) {
-  return NewBlank(*device, dtype.get(), ShapeOf(extents, operands));
+  const Shape shape = ShapeOf(extents, operands);
+  return {Blank(*device, DeviceTensor::ByteSize(dtype.get(), shape)), dtype.get(), shape};
 }
 
 DeviceTensor AllocateLike(const DeviceTensor& model, Attribute<int32_t> device) {
-  return NewBlank(*device == -1 ? model.device() : *device, model.dtype(), model.shape());
+  return {Blank(*device == -1 ? model.device() : *device, model.byte_size()), model};
 }
 
 // Zeroed, so that no program reads another's memory.
@@ -87,7 +87,7 @@ void Repeat(const Work& work, CUdeviceptr address, size_t size,
   }
 }
 
-DeviceTensor Fill(OpOperands op, const DeviceTensor& tensor, const AsyncValue& scalar) {
+DeviceTensor Fill(const OpOperands& op, const DeviceTensor& tensor, const AsyncValue& scalar) {
   if (scalar.type()->name != DTypeName(tensor.dtype())) {
     throw StatusError({StatusCode::kInvalidArgument,
                        absl::StrCat("cannot fill a tensor of ", tensor.TypeAndShape(),
@@ -102,10 +102,11 @@ DeviceTensor Fill(OpOperands op, const DeviceTensor& tensor, const AsyncValue& s
   Work work(Device::Get(tensor.device()), &op.context(), std::span(access).first(is_sole ? 1 : 0));
   BufferRef buffer = work.Writable(tensor, is_sole, Work::Contents::kDiscard);
   if (buffer->has_memory()) Repeat(work, buffer->address, tensor.byte_size(), {pattern, element});
-  return {std::move(buffer), tensor.dtype(), tensor.shape()};
+  return {std::move(buffer), tensor};
 }
 
-DeviceTensor Copy(OpOperands op, const DeviceTensor& source, const DeviceTensor& destination) {
+DeviceTensor Copy(const OpOperands& op, const DeviceTensor& source,
+                  const DeviceTensor& destination) {
   if (source.dtype() != destination.dtype() || source.shape() != destination.shape()) {
     throw StatusError({StatusCode::kInvalidArgument,
                        absl::StrCat("cannot copy a tensor of ", source.TypeAndShape(),
@@ -127,7 +128,7 @@ DeviceTensor Copy(OpOperands op, const DeviceTensor& source, const DeviceTensor&
     work.Check(driver.cuMemcpyDtoDAsync(to->address, address, size, work.stream),
                "cuMemcpyDtoDAsync");
   }
-  return {std::move(to), destination.dtype(), destination.shape()};
+  return {std::move(to), destination};
 }
 
 AsyncValueRef<DeviceTensor> UploadTo(const Tensor& tensor, Attribute<int32_t> device,
@@ -136,12 +137,12 @@ AsyncValueRef<DeviceTensor> UploadTo(const Tensor& tensor, Attribute<int32_t> de
 }
 
 // Taken as it is, the operand is not held until the result is ready, so its memory can be reused.
-AsyncValueRef<Tensor> DownloadFrom(OpOperands op, AsIs<DeviceTensor> /*tensor*/) {
+AsyncValueRef<Tensor> DownloadFrom(const OpOperands& op, AsIs<DeviceTensor> /*tensor*/) {
   const auto& tensor = op.Get<DeviceTensor>(0);
   return StartDownload(ExecutionContext(op.context()), tensor, op.IsSole(0, tensor));
 }
 
-AsyncValueRef<Chain> WaitFor(OpOperands op, AsIs<DeviceTensor> /*tensor*/) {
+AsyncValueRef<Chain> WaitFor(const OpOperands& op, AsIs<DeviceTensor> /*tensor*/) {
   return StartWait(ExecutionContext(op.context()), op.Get<DeviceTensor>(0));
 }
 

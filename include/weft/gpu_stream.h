@@ -61,7 +61,7 @@ class Stream {
   DeviceTensor Writable(const DeviceTensor& operand) const {
     WeftGpuObject* buffer = nullptr;
     internal::ThrowIfError(work_->api->make_writable(work_, &operand, &buffer));
-    return {internal::GpuRef<>::Adopt(buffer), operand.dtype(), operand.shape()};
+    return {internal::GpuRef<>::Adopt(buffer), operand};
   }
 
   // Uninitialised device memory, aligned to 256 bytes, for the work that this kernel queues.

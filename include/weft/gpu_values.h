@@ -21,7 +21,8 @@ inline void ThrowIfError(WeftError* error) {
   if (error != nullptr) throw StatusError(Status::Adopt(error));
 }
 
-// A shared reference to a WeftGpuObject, or to a class that derives from it.
+// A shared reference to a WeftGpuObject, or to a class that derives from it. One with no `destroy`
+// lasts for ever, and is not counted.
 template <typename T = WeftGpuObject>
 class GpuRef {
  public:
@@ -35,7 +36,7 @@ class GpuRef {
     return *this;
   }
   ~GpuRef() {
-    if (object_ != nullptr &&
+    if (object_ != nullptr && object_->destroy != nullptr &&
         (unique() || __atomic_sub_fetch(&object_->references, 1, __ATOMIC_ACQ_REL) == 0))
       object_->destroy(object_);
   }
@@ -46,7 +47,8 @@ class GpuRef {
     return reference;
   }
   static GpuRef Share(T* object) noexcept {
-    if (object != nullptr) __atomic_fetch_add(&object->references, 1, __ATOMIC_RELAXED);
+    if (object != nullptr && object->destroy != nullptr)
+      __atomic_fetch_add(&object->references, 1, __ATOMIC_RELAXED);
     return Adopt(object);
   }
   T* Release() noexcept { return std::exchange(object_, nullptr); }
@@ -76,7 +78,16 @@ class DeviceTensor {
   DeviceTensor() = default;
   // For weft's own use. `buffer` must have ByteSize(dtype, shape) bytes.
   DeviceTensor(internal::GpuRef<> buffer, DType dtype, const Shape& shape)
-      : buffer_(std::move(buffer)), dtype_(dtype), shape_(shape) {}
+      : buffer_(std::move(buffer)),
+        dtype_(dtype),
+        byte_size_(ByteSize(dtype, shape)),
+        shape_(shape) {}
+  DeviceTensor(internal::GpuRef<> buffer, const DeviceTensor& like)
+      : buffer_(std::move(buffer)),
+        dtype_(like.dtype_),
+        byte_size_(like.byte_size_),
+        shape_(like.shape_) {}
+  void ReplaceBuffer(internal::GpuRef<> buffer) { buffer_ = std::move(buffer); }
 
   // Throws StatusError if no such tensor can exist.
   static size_t ByteSize(DType dtype, const Shape& shape) {
@@ -94,8 +105,8 @@ class DeviceTensor {
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
   // The number of elements.
-  size_t size() const { return buffer_ ? *shape_.ElementCount() : 0; }
-  size_t byte_size() const { return size() * DTypeSize(dtype_); }
+  size_t size() const { return byte_size() / DTypeSize(dtype_); }
+  size_t byte_size() const { return buffer_ ? byte_size_ : 0; }
   // The GPU's number, as `weft devices` gives it.
   int device() const { return buffer_ ? buffer_->device : 0; }
 
@@ -119,11 +130,15 @@ class DeviceTensor {
 
   // Throws StatusError if it holds nothing.
   const internal::GpuRef<>& buffer() const {
-    if (!buffer_) throw StatusError({StatusCode::kInvalidArgument, "the GPU tensor is not set"});
+    if (!buffer_) ThrowUnset();
     return buffer_;
   }
 
  private:
+  [[noreturn, gnu::cold, gnu::noinline]] static void ThrowUnset() {
+    throw StatusError({StatusCode::kInvalidArgument, "the GPU tensor is not set"});
+  }
+
   template <typename T>
   T* Address(bool writes) const {
     if constexpr (!std::is_void_v<T>) {
@@ -142,6 +157,7 @@ class DeviceTensor {
 
   internal::GpuRef<> buffer_;
   DType dtype_ = WEFT_DTYPE_F32;
+  size_t byte_size_ = 0;
   Shape shape_;
 };
 
