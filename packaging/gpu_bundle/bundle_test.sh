@@ -10,7 +10,7 @@ tar -C "${bundle%/*}" -xzf "$archive"
 cd "$TEST_TMPDIR/caller"
 
 # It has no link and no fake, and every library comes from it or from the system.
-[[ -z $(find "$bundle" -type l -o -path '*/cpp_tests/gpu/fake*' -o -name 'libnvrtc*') ]]
+[[ -z $(find "$bundle" -type l -o -path '*/fake/lib*' -o -name 'libnvrtc*' -o -name 'libcublas*') ]]
 (cd "$bundle" && xargs ldd tools/weft benchmarks/gpu <tests.txt) | grep -F '=>' >libraries.txt
 [[ -z $(grep -vF -e "=> $bundle/" -e '=> /lib' -e '=> /usr/lib' libraries.txt) ]]
 

@@ -23,7 +23,7 @@ while IFS= read -r file; do
   else
     install -D -m 644 "$file" "$tree/$file"
   fi
-done < <(find -L benchmarks cpp_tests examples tools -path 'cpp_tests/gpu/fake*' -prune -o -type f -print)
+done < <(find -L benchmarks cpp_tests examples tools -type f ! -path 'cpp_tests/gpu/fake/lib*')
 copy_toolchain_libraries "$tree/lib" "${binaries[@]}"
 install -m 755 packaging/gpu_bundle/run.sh "$tree/run"
 install -m 644 packaging/gpu_bundle/tests.txt "$tree"
