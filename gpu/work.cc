@@ -26,7 +26,8 @@ namespace {
   for (const auto [buffer, mode, is_sole] : accesses) {
     const Point written = buffer->written;
     if (written.queue == nullptr || written.ticket != written.queue->last() ||
-        buffer->device != device || buffer->capture != capture_ || written.queue->in_turn())
+        buffer->device != device || buffer->capture != capture_ || written.queue->in_turn() ||
+        written.queue == &gpu_.memory.queue())
       continue;
     is_only_follower = is_sole || mode == Access::kWrite;
     if (queue == nullptr || is_only_follower) queue = written.queue;

@@ -1,5 +1,5 @@
 // A fault ends a GPU's use in its process, so each test has a process of its own.
-#include "gpu_fixture.h"
+#include "weft/cpp_tests/gpu/streams/gpu_fixture.h"
 
 namespace weft::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "gpu_fixture.h"
+#include "weft/cpp_tests/gpu/streams/gpu_fixture.h"
 
 #include <set>
 #include <utility>
@@ -41,9 +41,9 @@ AttributeId GpuOps::String(std::string text) {
   return program.Add({.kind = WEFT_ATTRIBUTE_STRING, .bytes = *kept.insert(std::move(text)).first});
 }
 
-ValueId GpuOps::Module(int device) {
+ValueId GpuOps::Module(int device, const char* source) {
   module_ = body.Op1("weft_gpu.load_module", {}, "!weft_gpu.module",
-                     {{"code", String(kSource)},
+                     {{"code", String(source != nullptr ? source : kSource)},
                       {"device", program.Scalar(device)},
                       {"format", String("cuda")},
                       {"name", String("test.cu")},
@@ -102,6 +102,10 @@ void GpuTest::TearDown() {
   if (!host_) return;
   EXPECT_TRUE(host_->Quiesce(Patience()));
   host_.reset();
+  ExpectNothingLeftOnGpus();
+}
+
+void ExpectNothingLeftOnGpus() {
   EXPECT_EQ(gpu::TrimMemory().ToString(), "OK");
   EXPECT_EQ(Usage().bytes_in_use + Usage().bytes_cached, 0);
   if (fake_cuda::FindControl() == nullptr) return;

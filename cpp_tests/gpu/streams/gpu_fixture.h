@@ -33,7 +33,9 @@ class GpuOps {
 
   GpuOps(ProgramBuilder& program, Body& body) : program(program), body(body) {}
 
-  ValueId Module(int device = 0);
+  // Each sets the module of later launches. By default it has the kernels that are used below.
+  ValueId Module(int device = 0, const char* source = nullptr);
+  void UseModule(ValueId module) { module_ = module; }
   ValueId Allocate(std::vector<int64_t> shape = {kWidth}, DType dtype = WEFT_DTYPE_I32,
                    int device = 0, const Values& extents = {});
   ValueId Fill(ValueId tensor, ValueId scalar) { return Op("weft_gpu.fill", {tensor, scalar}); }
@@ -73,6 +75,8 @@ DeviceTensor OnGpu(const Ints& values, int device = 0);
 Ints Read(const DeviceTensor& tensor);
 Ints Read(const AsyncValue& tensor);
 gpu::DeviceUsage Usage();
+// Once no host is left: all memory, graphs and modules must have come back.
+void ExpectNothingLeftOnGpus();
 
 // Skips without a GPU. At the end it checks that all device memory and all graphs have come back.
 class GpuTest : public testing::Test {

@@ -1,7 +1,7 @@
 // What authors and embedders can do through weft/gpu.h.
 #include <atomic>
 
-#include "gpu_fixture.h"
+#include "weft/cpp_tests/gpu/streams/gpu_fixture.h"
 #include "weft/gpu/driver/driver.h"
 
 namespace weft::test {

@@ -1,7 +1,7 @@
 // What launches and the other ops compute, and what they refuse.
 #include <complex>
 
-#include "gpu_fixture.h"
+#include "weft/cpp_tests/gpu/streams/gpu_fixture.h"
 
 namespace weft::test {
 namespace {

@@ -1,7 +1,7 @@
 // Copies to and from the host, and the allocator.
 #include <numeric>
 
-#include "gpu_fixture.h"
+#include "weft/cpp_tests/gpu/streams/gpu_fixture.h"
 
 namespace weft::test {
 namespace {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "gpu_fixture.h"
+#include "weft/cpp_tests/gpu/streams/gpu_fixture.h"
 #include "weft/executor/trace.h"
 
 namespace weft::test {

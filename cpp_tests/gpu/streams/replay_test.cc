@@ -2,7 +2,7 @@
 #include <atomic>
 #include <thread>
 
-#include "gpu_fixture.h"
+#include "weft/cpp_tests/gpu/streams/gpu_fixture.h"
 #include "weft/gpu/driver/driver.h"
 
 namespace weft::test {
@@ -57,6 +57,21 @@ TEST_F(ReplayTest, ARepeatedSequenceIsCapturedOnce) {
   }
   EXPECT_EQ(captures(), 1);
   EXPECT_EQ(replays(), 9);
+}
+
+TEST_F(ReplayTest, AGraphWithNewBlocksIsNotLaunchedOnTheAllocatorsStream) {
+  WEFT_SKIP_WITHOUT_FAKE();
+  const Function main = Mixed();
+  const DeviceTensor x = OnGpu({1, 2, 3, 4});
+  Call(main, x, 1);
+  host().Quiesce();
+  ASSERT_EQ(gpu::TrimMemory().ToString(), "OK");
+  Fake().RecordOperations();
+  Call(main, x, 1);
+  const std::vector<fake_cuda::Operation> operations = Fake().Operations();
+  ASSERT_EQ(operations.front().name, "cuMemAllocFromPoolAsync");
+  ASSERT_TRUE(operations.back().in_graph);
+  EXPECT_NE(operations.back().stream, operations.front().stream);
 }
 
 TEST_F(ReplayTest, WorksWithSeveralThreadsAndCallers) {
