@@ -1,6 +1,7 @@
 #include "weft/cpp_tests/executor/oracle.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -29,7 +30,8 @@ std::optional<Outcome> Obstacle(const Outcomes& operands) {
 
 class Oracle {
  public:
-  Oracle(const ProgramDef& program, bool holding) : program_(program), holding_(holding) {}
+  Oracle(const ProgramDef& program, bool holding, const OtherKernels& others)
+      : program_(program), holding_(holding), others_(others) {}
 
   Outcomes Call(FunctionId id, Outcomes values) {
     const FunctionDef& function = program_.functions[id];
@@ -62,6 +64,11 @@ class Oracle {
     if (const std::optional<Outcome> obstacle = Obstacle(operands))
       return Outcomes(op.results.size, *obstacle);
 
+    if (others_) {
+      std::vector<int32_t> numbers;
+      for (const Outcome& operand : operands) numbers.push_back(operand.number);
+      if (auto results = others_(program_, op, numbers, observations)) return *results;
+    }
     if (name == "test.constant") return {Value(static_cast<int32_t>(attribute(0).bits))};
     if (name == "test.forward") return operands;
     if (name == "tfrt.call" || name == "test.invoke") return Call(attribute(0).bits, operands);
@@ -119,13 +126,34 @@ class Oracle {
 
   const ProgramDef& program_;
   const bool holding_;
+  const OtherKernels& others_;
   std::map<FunctionId, Outcomes> once_;
 };
 
 }  // namespace
 
-Prediction Predict(const ProgramDef& program, FunctionId function, int32_t argument, bool holding) {
-  Oracle oracle(program, holding);
+void PrintTo(const Outcome& outcome, std::ostream* out) {
+  *out << std::array{"value ", "error at line ", "pending "}[outcome.state] << outcome.number;
+}
+
+std::vector<Outcome> OutcomesOf(const std::vector<AsyncValue>& values) {
+  std::vector<Outcome> outcomes;
+  for (const AsyncValue& value : values) {
+    if (!value.IsReady()) {
+      outcomes.push_back({Outcome::kPending});
+    } else if (value.status().ok()) {
+      outcomes.push_back({Outcome::kValue, value.Get<int32_t>()});
+    } else {
+      outcomes.push_back(
+          {Outcome::kError, static_cast<int32_t>(value.status().location().value().line)});
+    }
+  }
+  return outcomes;
+}
+
+Prediction Predict(const ProgramDef& program, FunctionId function, int32_t argument, bool holding,
+                   const OtherKernels& others) {
+  Oracle oracle(program, holding, others);
   Outcomes results = oracle.Call(function, {Value(argument)});
   return {std::move(results), std::move(oracle.observations)};
 }

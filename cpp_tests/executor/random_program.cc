@@ -13,7 +13,8 @@ const std::string kLabel = "!test.label";  // Holds an i32.
 
 class Generator {
  public:
-  explicit Generator(uint32_t seed) : random_(seed), suspends_(seed % 3 != 0) {}
+  Generator(uint32_t seed, const Extension* extension)
+      : random_(seed), suspends_(seed % 3 != 0), extension_(extension) {}
 
   ProgramBuilder Run() && {
     if (suspends_) once_ = Function({}, {kI32}, 2);
@@ -26,6 +27,7 @@ class Generator {
     Body& body;
     Values values;
     int depth;
+    Values notes;
   };
 
   size_t Below(size_t bound) { return random_() % bound; }
@@ -33,7 +35,19 @@ class Generator {
   Types SomeTypes() {
     Types types(Below(8) == 0 ? 8 : Below(4));
     for (std::string& type : types) type = std::array{kI32, kI32, kBox, kLabel}[Below(4)];
+    for (std::string& type : types) {
+      if (extension_ != nullptr && Below(2) == 0) type = extension_->type;
+    }
     return types;
+  }
+
+  Site SiteOf(Scope& scope, bool may_suspend) {
+    return {program_,
+            scope.body,
+            may_suspend,
+            scope.notes,
+            [this](size_t bound) { return Below(bound); },
+            [this, &scope](const std::string& type) { return Pick(scope, type); }};
   }
 
   ValueId Pick(Scope& scope, const std::string& type) {
@@ -42,6 +56,8 @@ class Generator {
       if (scope.body.TypeOf(value) == type) candidates.push_back(value);
     }
     if (!candidates.empty()) return candidates[Below(candidates.size())];
+    if (extension_ != nullptr && type == extension_->type)
+      return scope.values.emplace_back(extension_->make_value(SiteOf(scope, false)));
     const ValueId made = type == kI32
                              ? scope.body.Constant(static_cast<int32_t>(Below(100)))
                              : scope.body.Op1(type == kBox ? "test.wrap" : "test.decrement",
@@ -92,6 +108,8 @@ class Generator {
   }
 
   Values Kernel(Scope& scope) {
+    if (extension_ != nullptr && Below(3) != 0)
+      return extension_->add_ops(SiteOf(scope, suspends_));
     Body& body = scope.body;
     const std::string& number = Below(5) == 0 ? kLabel : kI32;
     switch (Below(suspends_ ? 17 : 10)) {
@@ -192,6 +210,7 @@ class Generator {
 
   std::mt19937 random_;
   bool suspends_;
+  const Extension* extension_;
   ProgramBuilder program_;
   FunctionId once_ = kNoId;
   int names_ = 0;
@@ -199,6 +218,8 @@ class Generator {
 
 }  // namespace
 
-ProgramBuilder RandomProgram(uint32_t seed) { return Generator(seed).Run(); }
+ProgramBuilder RandomProgram(uint32_t seed, const Extension* extension) {
+  return Generator(seed, extension).Run();
+}
 
 }  // namespace weft::test

@@ -14,30 +14,10 @@
 #include "weft/executor/trace.h"
 
 namespace weft::test {
-
-void PrintTo(const Outcome& outcome, std::ostream* out) {
-  *out << std::array{"value ", "error at line ", "pending "}[outcome.state] << outcome.number;
-}
-
 namespace {
 
 // The first two calls are measured, and the rest use the plan made from that.
 constexpr int32_t kCalls = 4;
-
-std::vector<Outcome> OutcomesOf(const std::vector<AsyncValue>& values) {
-  std::vector<Outcome> outcomes;
-  for (const AsyncValue& value : values) {
-    if (!value.IsReady()) {
-      outcomes.push_back({Outcome::kPending});
-    } else if (value.status().ok()) {
-      outcomes.push_back({Outcome::kValue, value.Get<int32_t>()});
-    } else {
-      outcomes.push_back(
-          {Outcome::kError, static_cast<int32_t>(value.status().location().value().line)});
-    }
-  }
-  return outcomes;
-}
 
 // The parameter is the number of threads, or 0 for the single-threaded queue.
 class RandomProgramTest : public testing::TestWithParam<int> {

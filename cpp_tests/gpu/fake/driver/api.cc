@@ -42,8 +42,11 @@ void Enter(std::string_view symbol, Needs needs) {
   Calls& calls = The<Calls>();
   Calls::Function& function = calls.functions[CurrentCall()];
   const uint64_t number = ++function.count;
-  for (const auto& [result, first, count] : function.injections)
-    Require(number < first || number - first >= count, result);
+  for (const auto& [result, first, count] : function.injections) {
+    if (number < first || number - first >= count) continue;
+    if (result != CUDA_SUCCESS) ++calls.injected_failures;
+    throw Refusal{result};
+  }
   if (OnDeviceThread()) Violate(CUDA_ERROR_NOT_PERMITTED, "called from a host function");
   if (needs == Needs::kInit && !calls.initialized)
     Violate(CUDA_ERROR_NOT_INITIALIZED, "called before cuInit");

@@ -51,6 +51,7 @@ struct Calls {
     std::set<std::thread::id> blocked_threads;
   };
   std::map<std::string, Function, std::less<>> functions;
+  uint64_t injected_failures = 0;
   bool initialized = false;
   bool collects_violations = false;
   std::vector<std::string> violations;

@@ -80,6 +80,9 @@ Graph Capture::End(const Stream& stream) {
   The<OpenCaptures>().erase(shared_from_this());
   stream.context.RequireHealthy();
   RequireValid();
+  // A program whose join has failed has no other way to end the capture.
+  Require(joined || failures_before_ == The<Calls>().injected_failures,
+          CUDA_ERROR_STREAM_CAPTURE_UNJOINED);
   if (!joined) Invalidate(CUDA_ERROR_STREAM_CAPTURE_UNJOINED, "a stream was not joined back");
   return graph;
 }

@@ -56,6 +56,7 @@ class Capture : public std::enable_shared_from_this<Capture> {
   bool valid = true;
 
  private:
+  const uint64_t failures_before_ = The<Calls>().injected_failures;
   Graph graph_;
 };
 
