@@ -27,7 +27,7 @@ check() {
     -type f -regextype posix-extended -regex "$1" -print0 | xargs -0r "${@:2}" || failed+=("$2")
 }
 
-check '.*\.(cc|c|h)' "${clang_format[@]}"
+check '.*\.(cc|c|cu|h)' "${clang_format[@]}"
 check '.*(/BUILD\.bazel|/WORKSPACE|\.BUILD|\.bzl)' "${buildifier[@]}"
 check '.*\.py' "${ruff_check[@]}"
 check '.*\.py' "${ruff_format[@]}"

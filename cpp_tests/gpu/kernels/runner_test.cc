@@ -144,7 +144,7 @@ TEST(GpuRunnerTest, SourceThatDoesNotCompileFailsEveryRun) {
 }
 
 TEST(GpuRunnerTest, ALateFaultFailsTheRunOnABorrowedHost) {
-  WEFT_SKIP_WITHOUT_FAKE();
+  WEFT_SKIP_WITHOUT_GPU();
   fake_cuda::InFreshProcess([] {
     const HostContext host({.on_diagnostic = [](const Status& /*error*/) {}});
     ASSERT_THAT(RegisterGpuKernels(host.kernels()), IsOk());

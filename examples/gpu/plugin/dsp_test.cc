@@ -6,6 +6,7 @@
 #include <numeric>
 #include <vector>
 
+#include "weft/cpp_tests/gpu/fake/control.h"
 #include "weft/kernel_runner.h"
 #include "weft/kernel_runner_matchers.h"
 
@@ -23,7 +24,15 @@ using weft::TensorIs;
 
 constexpr const char* kPlugin = "examples/gpu/plugin/libdsp.so";
 
-TEST(DspTest, Scales) {
+class DspTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (weft::fake_cuda::FindControl() != nullptr)
+      GTEST_SKIP() << "the CUDA runtime that nvcc links in cannot run on the fake driver";
+  }
+};
+
+TEST_F(DspTest, Scales) {
   WEFT_SKIP_WITHOUT_GPU();
   KernelRunner runner("dsp.scale");
   runner.AddPlugin(kPlugin).SetArgs(Tensor::Of<float>({3}, {1, 2, 3}), 2.0F);
@@ -33,7 +42,7 @@ TEST(DspTest, Scales) {
   EXPECT_THAT(runner.RunAndGetResult<Tensor>(), TensorIs<float>({0}, IsEmpty()));
 }
 
-TEST(DspTest, SumsAcrossManyBlocks) {
+TEST_F(DspTest, SumsAcrossManyBlocks) {
   WEFT_SKIP_WITHOUT_GPU();
   constexpr int64_t kCount = 100'001;
   std::vector<float> sums(kCount);
@@ -43,21 +52,21 @@ TEST(DspTest, SumsAcrossManyBlocks) {
   EXPECT_THAT(runner.RunAndGetResult<Tensor>(), TensorIs<float>({kCount}, sums));
 }
 
-TEST(DspTest, RefusesOtherElementTypes) {
+TEST_F(DspTest, RefusesOtherElementTypes) {
   WEFT_SKIP_WITHOUT_GPU();
   KernelRunner runner("dsp.scale");
   runner.AddPlugin(kPlugin).SetArgs(Tensor::Of<int32_t>({1}, {1}), 2.0F);
   EXPECT_THAT(runner.TryRun(1), StatusIs(StatusCode::kInvalidArgument, HasSubstr("tensor of f32")));
 }
 
-TEST(DspTest, LoadsAndIsCheckedWithOrWithoutAGpu) {
+TEST(DspLoadTest, IsCheckedWithOrWithoutAGpu) {
   KernelRunner runner("dsp.scale");
   runner.AddPlugin(kPlugin).SetArgs(1.0F, 2.0F);
   EXPECT_THAT(runner.TryRun(1),
               StatusIs(StatusCode::kInvalidArgument, HasSubstr("must be !weft_gpu.tensor")));
 }
 
-TEST(DspTest, WithoutAGpuARunSaysWhy) {
+TEST(DspLoadTest, WithoutAGpuARunSaysWhy) {
   const weft::Status missing = weft::gpu::ListDevices().status();
   if (missing.ok()) GTEST_SKIP() << "there is a GPU";
   KernelRunner runner("dsp.running_sum");
