@@ -1,8 +1,11 @@
 #include "weft/gpu/completion.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
 #include <condition_variable>
+#include <cstdlib>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -81,6 +84,8 @@ class CompletionThread {
     static auto* const self = [] {
       auto made = std::make_unique<CompletionThread>();
       std::thread(&CompletionThread::Loop, made.get()).detach();
+      // The driver was started before this, so its own exit handlers run afterwards.
+      std::atexit([] { Get().StopReleasing(); });
       return made.release();
     }();
     return *self;
@@ -103,6 +108,7 @@ class CompletionThread {
     std::unique_lock lock(mutex_);
     std::vector<Release> releases = std::move(releases_);
     lock.unlock();
+    if (is_exiting_) return;
     for (Release& release : releases) {
       const CurrentContext current(*release.context);
       const OutsideCapture outside;
@@ -111,6 +117,12 @@ class CompletionThread {
   }
 
  private:
+  void StopReleasing() {
+    if (getpid() != process_) return;  // After fork(), the lock may be held by no thread.
+    const std::lock_guard one_at_a_time(release_mutex_);
+    is_exiting_ = true;
+  }
+
   void Loop() {
     std::unique_lock lock(mutex_);
     for (;;) {
@@ -165,7 +177,10 @@ class CompletionThread {
     return std::clamp<Clock::duration>(waited / kWaitPerPause, kShortestPause, kLongestPause);
   }
 
+  const pid_t process_ = getpid();
   std::mutex release_mutex_;
+  bool is_exiting_ = false;
+
   std::mutex mutex_;
   std::condition_variable changed_;
   std::map<Queue*, std::multimap<Ticket, Watch*>> watches_;  // Only the thread removes any.

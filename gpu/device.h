@@ -39,6 +39,7 @@ class Device {
   const DeviceInfo info;
   DeviceMemory memory;
   const std::unique_ptr<QueuePool> queues;
+  std::atomic<size_t> graph_bytes = 0;  // Of the blocks that kept graphs own.
   std::atomic<uint64_t> graphs_captured = 0;
   std::atomic<uint64_t> graphs_replayed = 0;
 

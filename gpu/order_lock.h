@@ -2,6 +2,8 @@
 #define WEFT_GPU_ORDER_LOCK_H_
 
 #include <atomic>
+#include <chrono>
+#include <cstdint>
 #include <mutex>
 #include <thread>
 
@@ -12,14 +14,19 @@ class SpinLock {
  public:
   void lock() {
     while (locked_.exchange(true, std::memory_order_acquire)) [[unlikely]] {
-      for (int spins = 0; locked_.load(std::memory_order_relaxed); ++spins)
-        spins < kSpinsBeforeYield ? __builtin_ia32_pause() : std::this_thread::yield();
+      for (uint64_t tries = 0; locked_.load(std::memory_order_relaxed); ++tries) Pause(tries);
     }
   }
   void unlock() { locked_.store(false, std::memory_order_release); }
 
  private:
-  static constexpr int kSpinsBeforeYield = 64;
+  // The holder may be in the driver, which blocks while a stream's queue is full.
+  static void Pause(uint64_t tries) {
+    if (tries < 64) return __builtin_ia32_pause();
+    if (tries < 512) return std::this_thread::yield();
+    std::this_thread::sleep_for(std::chrono::microseconds(50));
+  }
+
   alignas(128) std::atomic<bool> locked_ = false;
 };
 

@@ -93,7 +93,9 @@ std::shared_ptr<void> AllocatePinnedBlock(Context& context, size_t size) {
   return {std::move(lease), memory};
 }
 
-bool HasPinnedRoom(size_t size) { return PinnedPool::Get().in_use() + size <= kPinnedBudget; }
+bool HasPinnedRoom(size_t size, size_t budget) {
+  return PinnedPool::Get().in_use() + size <= budget;
+}
 
 void TrimPinnedPool() { PinnedPool::Get().Trim(); }
 

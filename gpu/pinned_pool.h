@@ -16,8 +16,8 @@ inline constexpr size_t kPinnedBudget = size_t{2} << 30;
 // Its holder must keep it until copies have ended. Throws StatusError if there is none.
 std::shared_ptr<void> AllocatePinnedBlock(Context& context, size_t size);
 
-// Whether another `size` bytes in use would stay within the budget.
-bool HasPinnedRoom(size_t size);
+// Whether another `size` bytes in use would stay within `budget`.
+bool HasPinnedRoom(size_t size, size_t budget = kPinnedBudget);
 
 // Hands the free blocks to ReleaseWhenIdle.
 void TrimPinnedPool();

@@ -56,6 +56,9 @@ std::unique_ptr<Recording> Recording::Make(SequenceCall& call, std::span<const T
     recording->modules_.push_back(std::move(module));
   recording->graph_ = capture->Instantiate();
   recording->blocks_ = std::move(capture->real_blocks);
+  for (const BufferRef& block : recording->blocks_)
+    recording->bytes_ += block->free_list->block_size;
+  recording->device_->graph_bytes += recording->bytes_;
   return recording;
 }
 
@@ -120,6 +123,7 @@ bool Recording::Record(Capture& capture, SequenceCall& call, std::span<const Ten
 
 Recording::~Recording() {
   if (graph_ == nullptr) return;
+  device_->graph_bytes -= bytes_;
   const CurrentContext current(device_->context);
   const OutsideCapture outside;
   driver.cuGraphExecDestroy(graph_);

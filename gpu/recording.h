@@ -37,6 +37,7 @@ class Recording {
   ~Recording();
 
   Device& device() const { return *device_; }
+  size_t bytes() const { return bytes_; }
 
   // Whether it can be launched now on these tensors, which have the shapes that it was made for.
   bool Accepts(std::span<const TensorInput> tensors) const;
@@ -67,6 +68,7 @@ class Recording {
   Device* device_ = nullptr;
   CUgraphExec graph_ = nullptr;
   std::vector<BufferRef> blocks_;
+  size_t bytes_ = 0;
   std::vector<internal::GpuRef<>> modules_;
   std::vector<Input> inputs_;  // By TensorInput.
   std::vector<Output> outputs_;

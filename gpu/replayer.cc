@@ -60,6 +60,16 @@ struct Inputs {
   absl::InlinedVector<TensorInput, 16> tensors;
 };
 
+// Kept graphs may have a quarter of a device's limit. A new one takes the place of the old.
+std::unique_ptr<Recording> WithinBudget(std::unique_ptr<Recording> recording) {
+  if (recording == nullptr) return nullptr;
+  const Device& device = recording->device();
+  const size_t budget = device.memory.Usage().byte_limit / 4;
+  if (recording->bytes() > budget) return nullptr;
+  if (device.graph_bytes > budget) DropIdleGraphs(device.context.number());
+  return recording;
+}
+
 class GraphReplayer;
 
 // One lock serves all sequences: it is held only to look, and memory is reclaimed from any of them.
@@ -153,7 +163,7 @@ class GraphReplayer final : public Replayer {
                                     const std::vector<bool>& is_staged) {
     std::unique_ptr<Recording> recording;
     try {
-      recording = Recording::Make(call, inputs.tensors, is_staged);
+      recording = WithinBudget(Recording::Make(call, inputs.tensors, is_staged));
     } catch (const StatusError&) {  // NOLINT(bugprone-empty-catch): it counts as a failure below.
     }
     if (recording != nullptr) {

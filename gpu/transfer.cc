@@ -23,15 +23,11 @@ constexpr size_t kLanes = 12;
 // page-locked memory in a result.
 constexpr size_t kLeastDirectBytes = size_t{256} << 10;
 
-// Calls `done(outcome)`, as WhenPassed does, for an op that will report a failure.
-template <typename F>
-void Await(Point point, const WeftContext& op, F done) {
-  RunWork& run = RunWork::Of(op);
-  WhenPassed(point, *op.run, Urgency::kAwaited,
-             [&run, done = std::move(done)](const Status& outcome) mutable {
-               if (!outcome.ok()) run.NoteFailure();
-               done(outcome);
-             });
+// The op then reports the error, so its run need not.
+template <typename T>
+void FailOp(Promise<T>& promise, const Status& error, RunWork& run, const Device& device) {
+  if (device.context.IsItsFault(error)) run.NoteFailure();
+  promise.SetError(error);
 }
 
 // One copy, in chunks. It completes its promise when the last has been counted, or when it is
@@ -45,6 +41,7 @@ class Transfer : public std::enable_shared_from_this<Transfer<Result>> {
   Transfer(const ExecutionContext& op, Device& device, Tensor host, DeviceTensor on_device,
            bool is_direct, bool is_sole)
       : op_(*op.handle()),
+        run_(RunWork::Of(op_)),
         device_(device),
         is_direct_(is_direct),
         is_sole_(is_sole),
@@ -56,7 +53,7 @@ class Transfer : public std::enable_shared_from_this<Transfer<Result>> {
         on_device_(std::move(on_device)) {}
 
   ~Transfer() {
-    if (!error_.ok() && promise_) promise_.SetError(error_);
+    if (!error_.ok() && promise_) FailOp(promise_, error_, run_, device_);
   }
 
   AsyncValueRef<Result> Start() {
@@ -92,14 +89,15 @@ class Transfer : public std::enable_shared_from_this<Transfer<Result>> {
       if (kUploads && !is_direct_) std::memcpy(staging.get(), HostAt(offset), size);
 
       const Point copied = Enqueue(offset, size, is_direct_ ? HostAt(offset) : staging.get());
-      Await(copied, op_,
-            [self = this->shared_from_this(), staging = std::move(staging), offset, size,
-             counts_early](const Status& outcome) mutable {
-              if (!outcome.ok()) return self->Fail(outcome);
-              if (!kUploads && !self->is_direct_) self->Unstage(staging, offset, size);
-              if (!counts_early) self->CountChunk();
-              self->Advance(std::move(staging));
-            });
+      WhenPassed(copied, *op_.run,
+                 counts_early && chunks_ == 1 ? Urgency::kRelaxed : Urgency::kAwaited,
+                 [self = this->shared_from_this(), staging = std::move(staging), offset, size,
+                  counts_early](const Status& outcome) mutable {
+                   if (!outcome.ok()) return self->Fail(outcome);
+                   if (!kUploads && !self->is_direct_) self->Unstage(staging, offset, size);
+                   if (!counts_early) self->CountChunk();
+                   self->Advance(std::move(staging));
+                 });
       if (counts_early) CountChunk();
     } catch (...) {
       Fail(CurrentExceptionStatus());
@@ -147,6 +145,7 @@ class Transfer : public std::enable_shared_from_this<Transfer<Result>> {
   }
 
   const WeftContext op_;
+  RunWork& run_;
   Device& device_;
   const bool is_direct_;
   const bool is_sole_;
@@ -209,10 +208,13 @@ AsyncValueRef<Chain> StartWait(const ExecutionContext& op, const DeviceTensor& t
   Promise<Chain> promise;
   AsyncValueRef<Chain> result = promise.value();
   const std::array access = {Access{&Buffer::Of(tensor), Access::kRead, false}};
-  const Point read = Work(Device::Get(tensor.device()), op.handle(), access).here();
-  Await(read, *op.handle(), [promise = std::move(promise)](const Status& outcome) mutable {
-    outcome.ok() ? promise.Set() : promise.SetError(outcome);
-  });
+  Device& device = Device::Get(tensor.device());
+  const Point read = Work(device, op.handle(), access).here();
+  RunWork& run = RunWork::Of(*op.handle());
+  WhenPassed(read, *op.handle()->run, Urgency::kAwaited,
+             [promise = std::move(promise), &run, &device](const Status& outcome) mutable {
+               outcome.ok() ? promise.Set() : FailOp(promise, outcome, run, device);
+             });
   return result;
 }
 

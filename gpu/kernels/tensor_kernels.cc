@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "weft/gpu/kernels/families.h"
 #include "weft/gpu/op_operands.h"
+#include "weft/gpu/pinned_pool.h"
 #include "weft/gpu/transfer.h"
 #include "weft/gpu/work.h"
 
@@ -51,10 +52,12 @@ Tensor AllocatePinnedZeros(Variadic<int64_t> operands, TypeAttribute dtype,
                            ArrayAttribute<int64_t> extents, ExecutionContext context) {
   const Shape shape = ShapeOf(extents, operands);
   const size_t size = DeviceTensor::ByteSize(dtype.get(), shape);
-  if (const size_t limit = context.handle()->run->host().memory_per_call(); size > limit) {
-    throw StatusError({StatusCode::kResourceExhausted,
-                       absl::StrCat("a page-locked tensor of ", size,
-                                    " bytes passes the limit for a call, which is ", limit)});
+  if (const size_t limit = context.handle()->run->host().memory_per_call();
+      !HasPinnedRoom(size, limit)) {
+    throw StatusError(
+        {StatusCode::kResourceExhausted,
+         absl::StrCat("with ", size, " more bytes, page-locked memory would pass its limit of ",
+                      limit)});
   }
   Tensor tensor = NewPinnedTensor(Device::Any(), dtype.get(), shape);
   if (size != 0) std::memset(tensor.data(), 0, size);

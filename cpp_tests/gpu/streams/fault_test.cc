@@ -41,6 +41,18 @@ TEST_F(FaultTest, IsReportedAtTheRunsEndIfNoOpMetIt) {
   });
 }
 
+TEST_F(FaultTest, IsReportedIfItHitsAnUploadWhoseResultWasReady) {
+  WEFT_SKIP_WITHOUT_FAKE();
+  InFreshProcess([&] {
+    const Function upload = Main({kHostTensor}, [](GpuOps& ops) { return Values{ops.Upload(0)}; });
+    Fake().Pause();
+    EXPECT_TRUE(Call(upload, HostTensor({1}))[0].status().ok());
+    Fake().Fault(0, CUDA_ERROR_ECC_UNCORRECTABLE);
+    Fake().Resume();
+    EXPECT_THAT(TakeDiagnostics(), ElementsAre(HasSubstr("work on GPU 0 failed")));
+  });
+}
+
 TEST_F(FaultTest, ReachesAGpuThatWasGivenItsData) {
   WEFT_SKIP_WITHOUT_GPUS(2);
   InFreshProcess([&] {

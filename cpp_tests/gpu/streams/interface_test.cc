@@ -146,6 +146,21 @@ TEST_F(EmbedderTest, WritableMemoryIsUsedInPlaceBetweenItsOwnWork) {
   EXPECT_EQ(Usage().graphs_replayed - replays, 5);
 }
 
+TEST_F(EmbedderTest, AResultIsReadOnItsStreamWithNoWaitOnTheHost) {
+  const auto add = *Adder().As<DeviceTensor(DeviceTensor, int32_t)>();
+  void* const pointer = Memory(false).data;
+  CUstream stream = stream_;
+  Set(2);
+
+  const DeviceTensor x = *gpu::Borrow({pointer, WEFT_DTYPE_I32, {4}, stream});
+  const DeviceTensor y = *add.Call(x, 10);
+  const std::shared_ptr<const void> result = *gpu::Lend(y, stream);
+
+  ASSERT_TRUE(gpu::Lend(x, stream).ok());
+  driver.cuMemcpyDtoDAsync(memory_, reinterpret_cast<CUdeviceptr>(result.get()), 16, stream);
+  EXPECT_THAT(Get(), Each(42));
+}
+
 TEST_F(EmbedderTest, OtherMemoryIsOnlyReadAndCanBeTakenBack) {
   const Function main = Adder();
   for (int call = 0; call < 6; ++call) {

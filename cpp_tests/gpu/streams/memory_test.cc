@@ -113,16 +113,18 @@ TEST_F(OutOfMemoryTest, TheDriversRefusalIsMetByReleasingFreeBlocks) {
   Fake().SetMemorySize(0, size);
 }
 
-TEST_F(OutOfMemoryTest, KeptGraphsGiveWay) {
-  ASSERT_TRUE(gpu::SetMemoryLimit(8 * kMiB).ok());
-  const Function replayed = Main({"i32"}, [](GpuOps& ops) {
-    ValueId x = ops.Allocate({kMiB + (kMiB / 2)});
-    for (int i = 0; i < 3; ++i) x = ops.Fill(x, 0);
+TEST_F(OutOfMemoryTest, KeptGraphsHaveAQuarterOfTheLimitAndGiveWay) {
+  ASSERT_TRUE(gpu::SetMemoryLimit(32 * kMiB).ok());
+  const Function replayed = Main({"i64", "i32"}, [](GpuOps& ops) {
+    ValueId x = ops.Allocate({-1}, WEFT_DTYPE_I32, 0, {0});
+    for (int i = 0; i < 3; ++i) x = ops.Fill(x, 1);
     return Values{x};
   });
-  for (int call = 0; call < 3; ++call) Call(replayed, 1);
+  for (const int32_t value : {1, 1, 2, 2, 3, 3}) Call(replayed, kMiB + (kMiB / 2), value);
   ASSERT_EQ(Usage().bytes_in_use, 6 * kMiB);
-  EXPECT_TRUE(Call(Filler(), kMiB)[0].status().ok());
+  for (int call = 0; call < 3; ++call) Call(replayed, 3 * kMiB, 1);
+  ASSERT_EQ(Usage().bytes_in_use, 6 * kMiB);
+  EXPECT_TRUE(Call(Filler(), 7 * kMiB)[0].status().ok());
 }
 
 using AllocatorTest = GpuTest;
