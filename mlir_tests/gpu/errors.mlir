@@ -15,7 +15,7 @@ func.func @main() -> (!weft_gpu.tensor, !weft_gpu.tensor) {
   weft_gpu.allocate_like %ones device(8)
   // CHECK-DAG: errors.mlir:[[@LINE+1]]:3: error: the shape [-1] has a negative extent
   weft_gpu.allocate i32 [%negative]
-  // CHECK-DAG: errors.mlir:[[@LINE+1]]:3: error: a page-locked tensor of {{.*}} passes the limit
+  // CHECK-DAG: errors.mlir:[[@LINE+1]]:3: error: with {{.*}} page-locked memory would pass its limit
   weft_gpu.allocate_pinned i32 [1099511627776]
 
   // CHECK-DAG: errors.mlir:[[@LINE+1]]:3: error: cannot fill a tensor of i32 {{.*}} of type f32
