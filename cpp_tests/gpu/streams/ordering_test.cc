@@ -1,5 +1,6 @@
 // Which work may overlap, and what the host waits for.
 #include <algorithm>
+#include <atomic>
 #include <thread>
 
 #include "weft/cpp_tests/gpu/streams/gpu_fixture.h"
@@ -124,6 +125,26 @@ TEST_F(OrderingTest, ARunKeepsItsProgramUntilTheGpuHasFinished) {
   EXPECT_EQ(Fake().Live().modules, 1);
   paused.reset();
   EXPECT_THAT(Read(results[0]), Each(2));
+}
+
+TEST_F(OrderingTest, ARunKeepsAModuleThatItWasGivenUntilTheGpuHasFinished) {
+  Register<[](gpu::Stream stream, const gpu::Module& module) {
+    stream.Launch(module, "add", {1, 1}, 1, stream.Scratch(sizeof(int32_t)));
+  }>("test.launch");
+  const auto module = Run([](GpuOps& ops) { return Values{ops.Module()}; })[0].Get<gpu::Module>();
+  const auto holders = [&] { return std::atomic_ref(module.handle()->references).load(); };
+  for (const bool by_an_author : {false, true}) {
+    const Function main = Main({"!weft_gpu.module"}, [&](GpuOps& ops) {
+      ops.UseModule(0);
+      if (by_an_author) return ops.body.Op("test.launch", {0}, {});
+      return Values{ops.Add(ops.Filled(1), ops.body.Constant(1))};
+    });
+    host().Quiesce();
+    const uint32_t before = holders();
+    const PausedDevices paused;
+    Call(main, module);
+    EXPECT_EQ(holders(), before + 1);
+  }
 }
 
 TEST_F(OrderingTest, CancellingFailsADownloadAtOnce) {
