@@ -83,22 +83,26 @@ WEFT_UNCHECKED T Shuffle(unsigned lanes, T value, unsigned source) {
 
 }  // namespace weft::fake_cuda
 
-template <typename T> T __shfl_sync(unsigned lanes, T value, int source, int width = warpSize) {
+template <typename T>
+T __shfl_sync(unsigned lanes, T value, int source, int width = warpSize) {
   return weft::fake_cuda::Shuffle(lanes, value,
                                   weft::fake_cuda::GroupStart(width) + (source & (width - 1)));
 }
-template <typename T> T __shfl_up_sync(unsigned lanes, T value, unsigned by, int width = warpSize) {
+template <typename T>
+T __shfl_up_sync(unsigned lanes, T value, unsigned by, int width = warpSize) {
   const unsigned lane = weft_environment.lane;
   return weft::fake_cuda::Shuffle(lanes, value, lane % width >= by ? lane - by : lane);
 }
-template <typename T> T __shfl_down_sync(unsigned lanes, T value, unsigned by, int width = warpSize) {
+template <typename T>
+T __shfl_down_sync(unsigned lanes, T value, unsigned by, int width = warpSize) {
   const unsigned lane = weft_environment.lane;
   return weft::fake_cuda::Shuffle(lanes, value, lane % width + by < width ? lane + by : lane);
 }
-template <typename T> T __shfl_xor_sync(unsigned lanes, T value, int flip, int width = warpSize) {
+template <typename T>
+T __shfl_xor_sync(unsigned lanes, T value, int flip, int width = warpSize) {
   const unsigned lane = weft_environment.lane, other = lane ^ (flip & (warpSize - 1));
-  return weft::fake_cuda::Shuffle(lanes, value,
-                                  other < weft::fake_cuda::GroupStart(width) + width ? other : lane);
+  const unsigned end = weft::fake_cuda::GroupStart(width) + width;
+  return weft::fake_cuda::Shuffle(lanes, value, other < end ? other : lane);
 }
 
 // Maths. The host's library does the work.
@@ -146,8 +150,10 @@ template <typename T> bool isfinite(T a) { return __builtin_isfinite(a); }
 template <typename T> bool signbit(T a) { return __builtin_signbit(a); }
 template <typename T> T abs(T a) { return a <= 0 ? 0 - a : a; }
 // As with fmin and fmax, a NaN loses.
-template <typename A, typename B> auto min(A a, B b) -> decltype(a + b) { return a < b || b != b ? a : b; }
-template <typename A, typename B> auto max(A a, B b) -> decltype(a + b) { return a > b || b != b ? a : b; }
+template <typename A, typename B>
+auto min(A a, B b) -> decltype(a + b) { return a < b || b != b ? a : b; }
+template <typename A, typename B>
+auto max(A a, B b) -> decltype(a + b) { return a > b || b != b ? a : b; }
 
 inline int __popc(unsigned a) { return __builtin_popcount(a); }
 inline int __popcll(unsigned long long a) { return __builtin_popcountll(a); }

@@ -1,5 +1,6 @@
 // Kernels compute, and fault, as on a GPU. Those of KernelsTest also run on a real one.
 #include <cmath>
+#include <fstream>
 #include <numeric>
 
 #include "weft/cpp_tests/gpu/fake/tests/raw_driver.h"
@@ -236,6 +237,53 @@ TEST_F(ImagesTest, AnImageRunsTheSourceThatItCarriesOrWasGiven) {
   Ok(Launch(Find(Load(kSevenPtx), "seven"), a, {}, out + 4));
   Fake().ProvideSource("");
   EXPECT_THAT(Fetch<int>(out, 2), Each(7));
+}
+
+TEST_F(ImagesTest, SourceMayIncludeFilesAndTakeMacrosInEachForm) {
+  std::ofstream(testing::TempDir() + "terms.h") << "constexpr int kTerm = 1000;";
+  const CUdeviceptr out = Allocate();
+  const std::string image = Compile(
+      R"(
+      #include <terms.h>
+      extern "C" __global__ void k(int* out) {
+        static __shared__ int cell;
+        cell = kTerm + A + B + TWICE(C);
+        *out = cell;
+      })",
+      {"-I" + testing::TempDir(), "-DA", "--define-macro=B=20", "-D", "C=150", "-DTWICE(x)=2*x"});
+  Ok(Launch(Find(Load(image), "k"), a, {}, out));
+  EXPECT_THAT(Fetch<int>(out, 1), ElementsAre(1321));
+}
+
+TEST_F(ImagesTest, WholeStructsAndLibraryCallsAreAccessesToo) {
+  CUfunction kernel = Find(Load(Compile(R"(
+      struct Row { char bytes[300]; };
+      extern "C" __global__ void k(Row* rows, size_t size) {
+        rows[1] = rows[0];
+        memcpy(rows + 3, rows + 2, size);
+        memset(rows + 4, 0, size);
+      })")),
+                           "k");
+  for (const size_t byte : {299, 599, 609, 909, 1209}) {
+    const CUdeviceptr rows = Allocate(1500);
+    Ok(Launch(kernel, a, {}, rows, size_t{10}));
+    Write(b, rows + 1210, 1);
+    Write(b, rows + byte, 1);
+    ExpectViolation("race.* byte " + std::to_string(byte));
+  }
+}
+
+TEST_F(ImagesTest, WhatHasNoDefinedResultIsAViolationAndNeitherCrashesNorHangs) {
+  const auto expect = [&](const std::string& body, const std::string& violation) {
+    InFreshProcess([&] {
+      const std::string source = R"(extern "C" __global__ void k(int* x, int zero) {)" + body + "}";
+      Ok(Launch(Find(Load(Compile(source)), "k"), a, {1, 2}, Allocate(), 0));
+      ExpectViolation(violation);
+    });
+  };
+  expect("*x /= zero;", "divides an integer by zero");
+  expect("threadIdx.x == 0 ? __syncthreads() : __syncwarp();", "at different barriers");
+  expect(R"(asm("exit;");)", "does not compile for the host");
 }
 
 TEST_F(ImagesTest, AKernelWithNoSourceDoesNotPassForHavingRun) {
