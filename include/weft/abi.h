@@ -193,6 +193,7 @@ enum {
   WEFT_TRAIT_MAY_REUSE_INPUT = 16,  // A supplied result may share memory with an operand.
   WEFT_TRAIT_ANY_OPERANDS = 32,     // Waits for surplus operands of any type, not only chains.
   WEFT_TRAIT_QUIET = 64,            // Its failures emit no diagnostic.
+  WEFT_TRAIT_CORE_OP = 128,  // For the runtime's own tensor kernels, which are planned together.
 };
 
 #define WEFT_MAX_RANK 16

@@ -25,6 +25,7 @@
 namespace weft {
 
 class BoundProgram;
+class Tensor;
 template <typename Signature>
 class TypedFunction;
 
@@ -38,6 +39,13 @@ class WEFT_EXPORT Function {
   // As the program spells them.
   std::vector<std::string_view> argument_types() const;
   std::vector<std::string_view> result_types() const;
+  // The same for the attributes `weft.name` and `weft.shape` of each, which are empty if absent.
+  struct Label {
+    std::string_view name;
+    std::string_view shape;
+  };
+  std::vector<Label> argument_labels() const;
+  std::vector<Label> result_labels() const;
 
   // Returns once every result is ready, as a value or an error. Fails, and runs nothing, if the
   // number of arguments or the type of a ready one is wrong. Arguments may be pending.
@@ -46,6 +54,13 @@ class WEFT_EXPORT Function {
   // The same, but returns without waiting for queued work, so results may be pending.
   Result<std::vector<AsyncValue>> Start(std::span<const AsyncValue> arguments = {},
                                         const RequestContext* request = nullptr) const;
+
+  // For a function whose arguments and results are all tensors. It returns, with the first error
+  // among the results, only when nothing uses these tensors any more; with a request, that is when
+  // the request has finished. A result that has elements on entry gets the values written into
+  // them, and must have the right type and shape. The others are set.
+  Status CallWithTensors(std::span<const Tensor* const> arguments, std::span<Tensor> results,
+                         const RequestContext* request = nullptr) const noexcept;
 
   // Checks the types once, for calls that cost only nanoseconds: As<int32_t(int32_t, int32_t)>().
   // Several results are a std::tuple, and none is void.
@@ -145,6 +160,9 @@ class WEFT_EXPORT Program {
     WEFT_ASSIGN_OR_RETURN(const auto function, Find<R(Args...)>(name));
     return function.Call(std::move(arguments)...);
   }
+
+  // The target string that it was compiled for; empty if it has no tensor ops.
+  std::string_view target() const;
 
   const BoundProgram& bound() const { return *program_; }
 

@@ -62,6 +62,12 @@ class Tensor {
     return tensor;
   }
 
+  // The same, with no checks, for a caller that knows `size` to be the shape's number of elements.
+  static Tensor WrapUnchecked(DType dtype, const Shape& shape, size_t size,
+                              std::shared_ptr<void> elements) {
+    return {dtype, size, std::move(elements), shape};
+  }
+
   // Copies `values` to the heap: Tensor::Of<float>({2, 2}, {1, 2, 3, 4}). Throws StatusError
   // unless there is one for each element.
   template <typename T>
@@ -88,6 +94,8 @@ class Tensor {
   size_t size() const { return data_ == nullptr ? 0 : size_; }
   size_t byte_size() const { return size() * ElementSize(dtype_); }
   void* data() const { return data_.get(); }
+  // What keeps the elements alive.
+  const std::shared_ptr<void>& storage() const { return data_; }
 
   // Throws StatusError unless the elements are of type T, which may be const.
   template <typename T>
@@ -107,6 +115,9 @@ class Tensor {
   }
 
  private:
+  Tensor(DType dtype, size_t size, std::shared_ptr<void> data, const Shape& shape)
+      : dtype_(dtype), size_(size), data_(std::move(data)), shape_(shape) {}
+
   static size_t ElementSize(DType dtype) {
     return dtype == WEFT_DTYPE_STRING ? sizeof(std::string) : DTypeSize(dtype);
   }

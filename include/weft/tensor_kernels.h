@@ -8,7 +8,7 @@
 
 namespace weft {
 
-// Adds ts.*, tfrt_dht.* and tfrt_sht.*.
+// Adds ts.*, tfrt_dht.* and tfrt_sht.*, and what the weft_tensor dialect compiles to.
 WEFT_EXPORT Status RegisterTensorKernels(KernelRegistry registry);
 
 }  // namespace weft

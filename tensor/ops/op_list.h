@@ -1,0 +1,97 @@
+// The names of the core ops, for code that needs them before the table of op.h is made.
+#ifndef WEFT_TENSOR_OPS_OP_LIST_H_
+#define WEFT_TENSOR_OPS_OP_LIST_H_
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#define WEFT_TENSOR_OPS(X)            \
+  X(kAbs, "abs")                      \
+  X(kNeg, "neg")                      \
+  X(kSign, "sign")                    \
+  X(kRelu, "relu")                    \
+  X(kLeakyRelu, "leaky_relu")         \
+  X(kElu, "elu")                      \
+  X(kSigmoid, "sigmoid")              \
+  X(kTanh, "tanh")                    \
+  X(kExp, "exp")                      \
+  X(kLog, "log")                      \
+  X(kSqrt, "sqrt")                    \
+  X(kRsqrt, "rsqrt")                  \
+  X(kReciprocal, "reciprocal")        \
+  X(kErf, "erf")                      \
+  X(kFloor, "floor")                  \
+  X(kCeil, "ceil")                    \
+  X(kRound, "round")                  \
+  X(kSin, "sin")                      \
+  X(kCos, "cos")                      \
+  X(kNot, "not")                      \
+  X(kIsNan, "is_nan")                 \
+  X(kIsInf, "is_inf")                 \
+  X(kCast, "cast")                    \
+  X(kAdd, "add")                      \
+  X(kSub, "sub")                      \
+  X(kMul, "mul")                      \
+  X(kDiv, "div")                      \
+  X(kRem, "rem")                      \
+  X(kPow, "pow")                      \
+  X(kMax, "max")                      \
+  X(kMin, "min")                      \
+  X(kAnd, "and")                      \
+  X(kOr, "or")                        \
+  X(kXor, "xor")                      \
+  X(kEqual, "equal")                  \
+  X(kLess, "less")                    \
+  X(kLessEqual, "less_equal")         \
+  X(kGreater, "greater")              \
+  X(kGreaterEqual, "greater_equal")   \
+  X(kWhere, "where")                  \
+  X(kClip, "clip")                    \
+  X(kIdentity, "identity")            \
+  X(kReshape, "reshape")              \
+  X(kFlatten, "flatten")              \
+  X(kSqueeze, "squeeze")              \
+  X(kUnsqueeze, "unsqueeze")          \
+  X(kCopy, "copy")                    \
+  X(kBroadcast, "broadcast")          \
+  X(kBroadcastLike, "broadcast_like") \
+  X(kTranspose, "transpose")          \
+  X(kSlice, "slice")                  \
+  X(kConcat, "concat")                \
+  X(kGather, "gather")                \
+  X(kPad, "pad")                      \
+  X(kMatmul, "matmul")                \
+  X(kConv, "conv")                    \
+  X(kPool, "pool")                    \
+  X(kSoftmax, "softmax")              \
+  X(kLogSoftmax, "log_softmax")       \
+  X(kReduceSum, "reduce_sum")         \
+  X(kReduceMean, "reduce_mean")       \
+  X(kReduceProd, "reduce_prod")       \
+  X(kReduceMax, "reduce_max")         \
+  X(kReduceMin, "reduce_min")         \
+  X(kArgMax, "arg_max")               \
+  X(kArgMin, "arg_min")               \
+  X(kTopK, "top_k")                   \
+  X(kResize, "resize")
+
+namespace weft::tensor {
+
+// No file stores these numbers.
+enum class OpCode : uint8_t {
+#define WEFT_OP_CODE(code, name) code,
+  WEFT_TENSOR_OPS(WEFT_OP_CODE)
+#undef WEFT_OP_CODE
+};
+
+// By OpCode.
+inline constexpr auto kOpNames = std::to_array<std::string_view>({
+#define WEFT_OP_NAME(code, name) name,
+    WEFT_TENSOR_OPS(WEFT_OP_NAME)
+#undef WEFT_OP_NAME
+});
+
+}  // namespace weft::tensor
+
+#endif  // WEFT_TENSOR_OPS_OP_LIST_H_
