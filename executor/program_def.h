@@ -69,6 +69,12 @@ struct OpDef {
   Range regions;     // In FunctionDef::regions. An empty region is left out.
 };
 
+// The attributes `weft.name` and `weft.shape` of an argument or result, or else kNoId.
+struct LabelDef {
+  StringId name = kNoId;
+  StringId shape = kNoId;
+};
+
 enum class FunctionKind : uint8_t {
   kNamed = 0,
   kRegion = 1,  // Has no name, and belongs to exactly one op of a later function.
@@ -90,6 +96,7 @@ struct FunctionDef {
   std::vector<ValueId> operands;
   std::vector<NamedAttribute> attributes;
   std::vector<FunctionId> regions;
+  std::vector<LabelDef> labels;  // None, or one for each argument and then each result.
 };
 
 struct ProgramDef {
@@ -98,6 +105,7 @@ struct ProgramDef {
   // Named functions are in text order, each after its own regions.
   std::vector<FunctionDef> functions;
   std::vector<std::shared_ptr<const void>> storage;
+  StringId target = kNoId;  // What its tensor ops were compiled for, if it has any.
 
   Location Locate(const LocationDef& location) const {
     if (location.file == kNoId) return {};

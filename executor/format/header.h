@@ -16,7 +16,7 @@ static_assert(std::endian::native == std::endian::little, ".weft files are read 
 
 // No text starts like this, and a transfer that rewrites line ends changes it.
 inline constexpr std::array<char, 8> kFileMagic = {'\x89', 'W', 'E', 'F', 'T', '\r', '\n', '\x1a'};
-inline constexpr uint32_t kFormatVersion = 1;
+inline constexpr uint32_t kFormatVersion = 2;
 
 struct FileHeader {
   std::array<char, 8> magic = kFileMagic;

@@ -137,6 +137,7 @@ bool ReadAttributes(const stored::Program& index, std::string_view file, uint64_
 
 bool ReadFunctions(const stored::Program& index, ProgramDef& program) {
   static_assert(sizeof(NamedAttribute) == sizeof(stored::NamedAttribute));
+  static_assert(sizeof(LabelDef) == sizeof(stored::Label));
   bool consistent = true;
   Pool<stored::Function> records(index.functions(), consistent);
   Pool<StringId> value_types(index.value_types(), consistent);
@@ -146,6 +147,7 @@ bool ReadFunctions(const stored::Program& index, ProgramDef& program) {
   Pool<ValueId> operands(index.operands(), consistent);
   Pool<NamedAttribute> attributes(index.op_attributes(), consistent);
   Pool<FunctionId> regions(index.regions(), consistent);
+  Pool<LabelDef> labels(index.labels(), consistent);
 
   program.functions.reserve(index.functions()->size());
   for (const stored::Function& record : records.TakeAll()) {
@@ -158,6 +160,7 @@ bool ReadFunctions(const stored::Program& index, ProgramDef& program) {
     value_types.AppendTo(function.value_types, record.value_count());
     result_types.AppendTo(function.result_types, record.result_count());
     returned.AppendTo(function.returned, record.returned_count());
+    labels.AppendTo(function.labels, record.label_count());
 
     const std::span<const stored::Op> stored_ops = ops.Take(record.op_count());
     function.ops.reserve(stored_ops.size());
@@ -207,6 +210,7 @@ Result<ProgramDef> ReadProgram(std::string_view bytes, std::shared_ptr<const voi
       !ReadFunctions(index, program)) {
     return Damaged("its index refers to more than it holds");
   }
+  program.target = index.target();
   program.storage.push_back(std::move(owner));
   WEFT_RETURN_IF_ERROR(VerifyProgram(program));
   return program;

@@ -85,6 +85,7 @@ class Verifier {
         region_is_owned_(program.functions.size()) {}
 
   Status Run() {
+    WEFT_RETURN_IF_ERROR(CheckOptionalString("the target", program_.target));
     for (AttributeId id = 0; id < program_.attributes.size(); ++id) {
       WEFT_RETURN_IF_ERROR(Within("attribute", id, CheckAttribute(id)));
     }
@@ -106,10 +107,26 @@ class Verifier {
     return CheckId(what, id, program_.strings.size());
   }
 
+  Status CheckOptionalString(const char* what, StringId id) const {
+    return id == kNoId ? Status() : CheckString(what, id);
+  }
+
   Status CheckLocation(const LocationDef& location) const {
-    if (location.file != kNoId) WEFT_RETURN_IF_ERROR(CheckString("a file name", location.file));
-    if (location.debug_name == kNoId) return {};
-    return CheckString("a debug name", location.debug_name);
+    WEFT_RETURN_IF_ERROR(CheckOptionalString("a file name", location.file));
+    return CheckOptionalString("a debug name", location.debug_name);
+  }
+
+  Status CheckLabels(const FunctionDef& function) const {
+    const size_t wanted = function.argument_count + function.result_types.size();
+    if (!function.labels.empty() && function.labels.size() != wanted) {
+      return Invalid("it has ", function.labels.size(), " labels for ", wanted,
+                     " arguments and results");
+    }
+    for (const auto [name, shape] : function.labels) {
+      WEFT_RETURN_IF_ERROR(CheckOptionalString("a label's name", name));
+      WEFT_RETURN_IF_ERROR(CheckOptionalString("a label's shape", shape));
+    }
+    return {};
   }
 
   Status CheckAttribute(AttributeId id) {
@@ -200,6 +217,7 @@ class Verifier {
       for (const StringId type : *types) WEFT_RETURN_IF_ERROR(CheckString("a type", type));
     }
     WEFT_RETURN_IF_ERROR(CheckOps(id));
+    WEFT_RETURN_IF_ERROR(CheckLabels(function));
     if (function.kind != FunctionKind::kNative) return CheckReturn(function);
     if (function.ops.empty() && function.returned.empty()) return {};
     return Invalid("it is native, but has a body");

@@ -108,7 +108,7 @@ void BuildIndex(const ProgramDef& program, IndexBuilder& index) {
     for (const FunctionDef& def : program.functions) {
       add({def.name, Store(def.location), Store(def.return_location), def.argument_count,
            Count(def.value_types), Count(def.result_types), Count(def.returned), Count(def.ops),
-           static_cast<uint8_t>(def.kind)});
+           Count(def.labels), static_cast<uint8_t>(def.kind)});
     }
   });
   const auto value_types = index.Concatenate(program.functions, &FunctionDef::value_types);
@@ -137,11 +137,17 @@ void BuildIndex(const ProgramDef& program, IndexBuilder& index) {
     });
   });
 
+  const auto labels = index.Pool<stored::Label>([&](const auto& add) {
+    for (const FunctionDef& function : program.functions) {
+      for (const auto [name, shape] : function.labels) add({name, shape});
+    }
+  });
+
   stored::FinishProgramBuffer(
       index.builder(),
       stored::CreateProgram(index.builder(), string_sizes, string_bytes, attributes, extents,
                             elements, functions, value_types, result_types, returned, ops, operands,
-                            op_attributes, regions));
+                            op_attributes, regions, labels, program.target));
 }
 
 }  // namespace
