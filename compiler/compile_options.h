@@ -1,0 +1,26 @@
+// How tensor programs are compiled.
+#ifndef WEFT_COMPILER_COMPILE_OPTIONS_H_
+#define WEFT_COMPILER_COMPILE_OPTIONS_H_
+
+#include <string_view>
+
+namespace weft {
+
+class HostContext;
+
+inline constexpr std::string_view kDefaultTarget = "cpu";
+
+struct CompileOptions {
+  // A target string. If it is empty: the one that the text was lowered for, or else the default.
+  std::string_view target = {};
+  // Where plugins have registered their kernels and back ends. It may be null.
+  const HostContext* host = nullptr;
+  // If not empty, every core op is also run on the reference back end, with the same operands, and
+  // this kernel gets each pair of results: (the target's, the reference) {id, op, result}. The ids
+  // are in text order, `op` is the op's name, and the kernel has the op's location.
+  std::string_view check_kernel = {};
+};
+
+}  // namespace weft
+
+#endif  // WEFT_COMPILER_COMPILE_OPTIONS_H_

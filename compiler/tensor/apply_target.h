@@ -1,0 +1,24 @@
+// The part of the pipeline that depends on the target string.
+#ifndef WEFT_COMPILER_TENSOR_APPLY_TARGET_H_
+#define WEFT_COMPILER_TENSOR_APPLY_TARGET_H_
+
+#include <string_view>
+
+#include "mlir/IR/BuiltinOps.h"
+#include "weft/compiler/compile_options.h"
+#include "weft/status.h"
+
+namespace weft {
+
+// Fails unless `options.target` can be compiled for. Gives the prefix of the kernels that run the
+// host's core ops: "weft_ref" or "weft_cpu".
+Result<std::string_view> CheckTarget(const CompileOptions& options);
+
+// Lets the extra back ends claim their ops, and then places values on devices. It leaves no
+// device_copy or on_device, and reports errors to the context. `module` is verified, the target has
+// passed CheckTarget, and a function may have no body.
+mlir::LogicalResult ApplyTarget(mlir::ModuleOp module, const CompileOptions& options);
+
+}  // namespace weft
+
+#endif  // WEFT_COMPILER_TENSOR_APPLY_TARGET_H_
