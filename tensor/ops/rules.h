@@ -1,0 +1,76 @@
+// The shape rules that the table of ops points to, and the checks that they share. All throw
+// StatusError. InferTypes has checked the number of operands, their sizes and the attributes'
+// kinds.
+#ifndef WEFT_TENSOR_OPS_RULES_H_
+#define WEFT_TENSOR_OPS_RULES_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "weft/tensor/ops/geometry.h"
+#include "weft/tensor/ops/op.h"
+
+namespace weft::tensor::rules {
+
+using Operands = std::span<const TensorType>;
+using Integers = std::vector<int64_t>;
+
+[[noreturn]] void RefuseWith(std::initializer_list<absl::AlphaNum> parts);
+template <typename... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void Refuse(const Parts&... parts) {
+  RefuseWith({parts...});
+}
+
+// Sets of element types, with a bit for each DType.
+using TypeSet = uint32_t;
+constexpr TypeSet TypesBetween(DType first, DType last) { return (2U << last) - (1U << first); }
+inline constexpr TypeSet kBool = TypesBetween(WEFT_DTYPE_I1, WEFT_DTYPE_I1);
+inline constexpr TypeSet kIntegers = TypesBetween(WEFT_DTYPE_I8, WEFT_DTYPE_UI64);
+inline constexpr TypeSet kFloats = TypesBetween(WEFT_DTYPE_F16, WEFT_DTYPE_F64);
+inline constexpr TypeSet kComplex = TypesBetween(WEFT_DTYPE_COMPLEX64, WEFT_DTYPE_COMPLEX128);
+inline constexpr TypeSet kNumbers = kIntegers | kFloats;
+inline constexpr TypeSet kReals = kBool | kNumbers;
+inline constexpr TypeSet kAnyType = kReals | kComplex;
+
+// `what` is, for instance, "the indices".
+void CheckType(DType dtype, TypeSet allowed, std::string_view what);
+// The element type that all of them have.
+DType CommonType(Operands operands, TypeSet allowed);
+// The string attribute `name`, which must be among `choices`.
+std::string_view Choice(const Op& op, std::string_view name,
+                        std::initializer_list<std::string_view> choices);
+void CheckLength(std::string_view name, size_t length, size_t wanted);
+void CheckRank(size_t rank);
+
+// Counts a negative axis from the back.
+size_t FromFront(int64_t axis, size_t rank);
+// The same for several, which must all differ.
+Dims DistinctAxes(const Integers& axes, size_t rank);
+
+// Arithmetic on extents. It refuses to overflow, and a dynamic extent gives a dynamic answer.
+int64_t Plus(int64_t a, int64_t b);
+int64_t Times(int64_t a, int64_t b);
+inline bool MayEqual(int64_t a, int64_t b) { return a == b || a == kDynamic || b == kDynamic; }
+
+// Widens `dims` so that `other` broadcasts to it.
+void BroadcastInto(Dims& dims, std::span<const int64_t> other);
+
+TensorTypes Elementwise(Operands operands, TypeSet allowed);
+TensorTypes Predicate(Operands operands, TypeSet allowed);
+TensorTypes Reduce(const Op& op, Operands operands, TypeSet allowed);
+
+using Rule = TensorTypes(const Op& op, Operands operands);
+// In arithmetic_rules.cc.
+Rule Cast, Where, Matmul, Conv, Pool, Softmax, ArgExtreme, TopK;
+// In layout_rules.cc.
+Rule Reshape, Flatten, Squeeze, Unsqueeze, Broadcast, BroadcastLike, Transpose, Slice, Concat,
+    Gather, Pad, Resize;
+
+}  // namespace weft::tensor::rules
+
+#endif  // WEFT_TENSOR_OPS_RULES_H_
