@@ -21,6 +21,18 @@ Dims ShapeAttribute(const Op& op) {
   return {shape.begin(), shape.end()};
 }
 
+// Checks that the two agree except on the `free` axes, and fills in what only `other` knows.
+void Unify(Dims& dims, const Dims& other, AxisSet free) {
+  if (dims.size() != other.size())
+    Refuse("the ranks ", dims.size(), " and ", other.size(), " differ");
+  for (size_t axis = 0; axis < dims.size(); ++axis) {
+    if (free[axis]) continue;
+    if (!MayEqual(dims[axis], other[axis]))
+      Refuse("the extents ", dims[axis], " and ", other[axis], " of axis ", axis, " differ");
+    if (dims[axis] == kDynamic) dims[axis] = other[axis];
+  }
+}
+
 // The extents of `target` that line up with those of `operand`.
 std::span<int64_t> Trailing(Dims& target, const TensorType& operand) {
   if (operand.rank() > target.size())
@@ -111,6 +123,17 @@ TensorTypes Unsqueeze(const Op& op, Operands operands) {
   return {{operands[0].dtype, std::move(dims)}};
 }
 
+TensorTypes MatchDims(const Op& op, Operands operands) {
+  Dims dims = operands[0].dims;
+  const int64_t count = op.Get<int64_t>("count");
+  if (count < -1 || count > std::ssize(dims))
+    Refuse("'count' is ", count, ", which is out of range");
+  AxisSet free;
+  if (count != -1) free = ~AxisSet() << count;
+  Unify(dims, operands[1].dims, free);
+  return {{operands[0].dtype, std::move(dims)}};
+}
+
 TensorTypes Broadcast(const Op& op, Operands operands) {
   Dims target = ShapeAttribute(op);
   const std::span<int64_t> aligned = Trailing(target, operands[0]);
@@ -143,14 +166,8 @@ TensorTypes Concat(const Op& op, Operands operands) {
   Dims dims = operands[0].dims;
   const size_t joined = AxisOf(op, dims.size());
   for (const TensorType& operand : operands.subspan(1)) {
-    if (operand.rank() != dims.size())
-      Refuse("the ranks ", dims.size(), " and ", operand.rank(), " differ");
-    for (size_t axis = 0; axis < dims.size(); ++axis) {
-      const int64_t extent = operand.dims[axis];
-      if (axis != joined && !MayEqual(dims[axis], extent))
-        Refuse("the extents ", dims[axis], " and ", extent, " of axis ", axis, " differ");
-      dims[axis] = axis == joined ? Plus(dims[axis], extent) : std::max(dims[axis], extent);
-    }
+    Unify(dims, operand.dims, AxisSet().set(joined));
+    dims[joined] = Plus(dims[joined], operand.dims[joined]);
   }
   return {{dtype, std::move(dims)}};
 }

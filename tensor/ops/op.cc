@@ -79,7 +79,8 @@ class Table {
   Add({kFlatten}, 1, 1, Flatten, {Int("axis", 1)});
   Add({kSqueeze}, 1, 1, Squeeze, {List("axes")});
   Add({kUnsqueeze}, 1, 1, Unsqueeze, {Required(List("axes"))});
-  for (const OpCode view : {kIdentity, kReshape, kFlatten, kSqueeze, kUnsqueeze})
+  Add({kMatchDims}, 2, 2, MatchDims, {Int("count", -1)});
+  for (const OpCode view : {kIdentity, kReshape, kFlatten, kSqueeze, kUnsqueeze, kMatchDims})
     (*this)[view].is_view = true;
 
   Add({kBroadcast}, 1, 1, Broadcast, {Required(List("shape"))});

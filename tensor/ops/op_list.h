@@ -53,6 +53,7 @@
   X(kFlatten, "flatten")              \
   X(kSqueeze, "squeeze")              \
   X(kUnsqueeze, "unsqueeze")          \
+  X(kMatchDims, "match_dims")         \
   X(kCopy, "copy")                    \
   X(kBroadcast, "broadcast")          \
   X(kBroadcastLike, "broadcast_like") \

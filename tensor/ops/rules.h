@@ -68,8 +68,8 @@ using Rule = TensorTypes(const Op& op, Operands operands);
 // In arithmetic_rules.cc.
 Rule Cast, Where, Matmul, Conv, Pool, Softmax, ArgExtreme, TopK;
 // In layout_rules.cc.
-Rule Reshape, Flatten, Squeeze, Unsqueeze, Broadcast, BroadcastLike, Transpose, Slice, Concat,
-    Gather, Pad, Resize;
+Rule Reshape, Flatten, Squeeze, Unsqueeze, MatchDims, Broadcast, BroadcastLike, Transpose, Slice,
+    Concat, Gather, Pad, Resize;
 
 }  // namespace weft::tensor::rules
 
