@@ -88,6 +88,18 @@ Status BindResults(const BoundOp& op, WeftFunction& function) {
   return {};
 }
 
+// What calls from outside check.
+void DescribeBoundary(WeftFunction& function) {
+  const auto is_handle = [&](ValueId value) { return !IsUnboxed(function.DeclaredType(value)); };
+  function.has_only_handles = std::ranges::all_of(function.def.returned, is_handle);
+  for (ValueId i = 0; i < function.argument_count(); ++i) {
+    function.has_only_handles = function.has_only_handles && is_handle(i);
+    const std::string& type = function.program.def.strings[function.def.value_types[i]];
+    if (auto tensor = TensorArgument::Parse(i, type))
+      function.tensor_arguments.push_back(*std::move(tensor));
+  }
+}
+
 class Binder {
  public:
   explicit Binder(BoundProgram& program) : program_(program) {}
@@ -131,6 +143,7 @@ class Binder {
     for (ValueId value = 0; value < function.known_types.size(); ++value) {
       function.known_types[value] = function.DeclaredType(value);
     }
+    if (function.def.name != kNoId) DescribeBoundary(function);
     function.ops.reserve(function.def.ops.size());
     for (const OpDef& def : function.def.ops) {
       function.ops.push_back({.def = &def, .function = &function, .id = program_.op_count++});

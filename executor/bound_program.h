@@ -15,6 +15,7 @@
 #include "weft/async_value.h"
 #include "weft/executor/program_def.h"
 #include "weft/executor/routine.h"
+#include "weft/executor/tensor_arguments.h"
 #include "weft/host_context/run.h"
 #include "weft/status.h"
 
@@ -78,6 +79,9 @@ struct WeftFunction {
   std::vector<const WeftType*> known_types;
   // Whether an op may wait for something other than the function's own ops and their callees.
   bool may_suspend = false;
+  // Whether none of its arguments and results is declared as a scalar or a chain.
+  bool has_only_handles = false;
+  std::vector<weft::TensorArgument> tensor_arguments;  // Empty for a region.
 
   // Stands for the function's entry and return where an op is needed, as in an error's location.
   weft::OpDef boundary_def;

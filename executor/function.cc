@@ -8,6 +8,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/container/inlined_vector.h"
 #include "weft/executor/op_error.h"
+#include "weft/executor/outside_call.h"
 #include "weft/executor/publishing_call.h"
 #include "weft/executor/run_loop.h"
 #include "weft/executor/tracer.h"
@@ -27,10 +28,31 @@ std::vector<std::string_view> Spell(const WeftFunction& function, std::span<cons
   return names;
 }
 
-Status CheckArgumentCount(const WeftFunction& function, size_t given) {
-  if (given == function.argument_count()) return {};
-  return OpError(function.boundary, "takes ", Count(function.argument_count(), "argument"),
-                 ", but was given ", given);
+// One that is pending or holds something else is left for its readers to refuse.
+Status CheckTensorArguments(const WeftFunction& function, auto value_at) {
+  for (const TensorArgument& wanted : function.tensor_arguments) {
+    WeftValue* value = value_at(wanted.position);
+    if (!internal::IsReady(value) || value->error != nullptr ||
+        !SameType(value->type, TypeOf<Tensor>()))
+      continue;
+    if (const Tensor& tensor = *internal::ObjectOf<Tensor>(value); !wanted.Accepts(tensor))
+        [[unlikely]] {
+      return Mismatch(function.boundary, "argument", wanted.position,
+                      function.program.def.strings[function.def.value_types[wanted.position]],
+                      tensor.TypeAndShape());
+    }
+  }
+  return {};
+}
+
+[[gnu::noinline]] Status CheckTensorSlots(const WeftFunction& function,
+                                          const WeftSlot* arguments) noexcept {
+  try {
+    return CheckTensorArguments(function,
+                                [&](size_t i) { return SlotToAddress<WeftValue>(arguments[i]); });
+  } catch (...) {
+    return CurrentExceptionStatus();
+  }
 }
 
 Status CheckArguments(const WeftFunction& function, std::span<const AsyncValue> arguments) {
@@ -44,14 +66,15 @@ Status CheckArguments(const WeftFunction& function, std::span<const AsyncValue> 
                       arguments[i] ? found->name : "an empty async value");
     }
   }
-  return {};
+  return CheckTensorArguments(function, [&](size_t i) { return arguments[i].handle(); });
 }
 
 // Sets `results`, and with `wait` returns only when they are ready. Clears `dropped` once the call
 // has its own references to the arguments. May throw.
 Status CallWithValues(const WeftFunction& function, std::span<const AsyncValue> arguments,
                       std::span<AsyncValue> results, const RequestContext* request, bool wait,
-                      std::span<AsyncValue> dropped = {}) {
+                      std::span<AsyncValue> dropped = {},
+                      const Destinations* destinations = nullptr) {
   Host& host = *function.program.host;
   WEFT_RETURN_IF_ERROR(host.CheckOpen());
   ThreadState& thread = ThreadState::Get();
@@ -61,6 +84,7 @@ Status CallWithValues(const WeftFunction& function, std::span<const AsyncValue> 
   const absl::Cleanup leave = [&] { run->Leave(thread); };
 
   scope.Call(run);
+  run->destinations = destinations;
 
   Tracer* tracer = request != nullptr ? request->request()->tracer.get() : nullptr;
   if (tracer != nullptr && tracer->Follows(function.program)) {
@@ -105,8 +129,8 @@ void ReleaseArguments(const WeftFunction& function, const WeftSlot* arguments) {
 
 // Function::CallWithSlots for any function and request.
 [[gnu::noinline]] Status CallThroughValues(const WeftFunction& function, const WeftSlot* arguments,
-                                           WeftSlot* results,
-                                           const RequestContext* request) noexcept {
+                                           WeftSlot* results, const RequestContext* request,
+                                           const Destinations* destinations) noexcept {
   try {
     absl::InlinedVector<AsyncValue, 8> values;
     {
@@ -122,7 +146,8 @@ void ReleaseArguments(const WeftFunction& function, const WeftSlot* arguments) {
     values.resize(values.size() + function.result_count());
     const std::span returned = std::span(values).subspan(function.argument_count());
     const std::span given = std::span(values).first(function.argument_count());
-    WEFT_RETURN_IF_ERROR(CallWithValues(function, given, returned, request, true, given));
+    WEFT_RETURN_IF_ERROR(
+        CallWithValues(function, given, returned, request, true, given, destinations));
     for (const AsyncValue& value : returned) WEFT_RETURN_IF_ERROR(value.status());
     for (size_t i = 0; i < returned.size(); ++i) {
       results[i] = IsUnboxed(function.DeclaredResultType(i)) ? returned[i].handle()->word
@@ -148,6 +173,12 @@ void ReleaseArguments(const WeftFunction& function, const WeftSlot* arguments) {
 }
 
 }  // namespace
+
+Status CheckArgumentCount(const WeftFunction& function, size_t given) {
+  if (given == function.argument_count()) return {};
+  return OpError(function.boundary, "takes ", Count(function.argument_count(), "argument"),
+                 ", but was given ", given);
+}
 
 std::string_view Function::name() const { return function_->name(); }
 
@@ -198,16 +229,27 @@ Status Function::CheckTypes(std::span<const WeftType* const> arguments,
   return {};
 }
 
-// A function that cannot suspend needs no async values: it runs as a nested call with no parent.
 Status Function::CallWithSlots(const WeftSlot* arguments, WeftSlot* results,
                                const RequestContext* request) const noexcept {
-  const WeftFunction& function = *function_;
+  return CallFromOutside(*function_, arguments, results, request, nullptr);
+}
+
+// A function that cannot suspend needs no async values: it runs as a nested call with no parent.
+Status CallFromOutside(const WeftFunction& function, const WeftSlot* arguments, WeftSlot* results,
+                       const RequestContext* request, const Destinations* destinations) noexcept {
+  if (!function.tensor_arguments.empty()) {
+    if (Status status = CheckTensorSlots(function, arguments); !status.ok()) {
+      ReleaseArguments(function, arguments);
+      return status;
+    }
+  }
   Host& host = *function.program.host;
   ThreadState& thread = ThreadState::Get();
   Run* run = !function.may_suspend && request == nullptr && host.CheckOpen().ok()
                  ? Run::Start(function.program, thread)
                  : nullptr;
-  if (run == nullptr) return CallThroughValues(function, arguments, results, request);
+  if (run == nullptr) return CallThroughValues(function, arguments, results, request, destinations);
+  run->destinations = destinations;
 
   Scheduler::Scope scope(host.scheduler(), thread);
   const absl::Cleanup leave = [&] { run->Leave(thread); };

@@ -66,7 +66,7 @@ struct Site {
   Role role = Role::kBookkeeping;
 };
 
-// A stretch of instructions whose GPU work may be replayed in their place.
+// A stretch of instructions whose work may be done as a whole, in their place.
 struct Sequence {
   const BoundOp* first_op;
   std::unique_ptr<Replayer> replayer;

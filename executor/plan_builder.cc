@@ -222,10 +222,21 @@ class PlanBuilder {
     if (blocks) Write(&MoveToBlockingPoolInstruction, starts_[id].task);
 
     Ticks unshared = 0;
+    const auto share_before = [&](std::span<const NodeId> nodes) {
+      for (size_t i = 0; i < nodes.size() && !options_.costs.empty(); ++i) {
+        const Node& node = graph_.nodes[nodes[i]];
+        if (IsProgramOp(node.role)) unshared += options_.costs[node.op - function_.ops.data()];
+      }
+      if (unshared < kWorthSharing) return;
+      Write(&ShareInstruction);
+      unshared = 0;
+    };
     auto sequence = strand.sequences.begin();
     for (size_t i = 0; i < strand.nodes.size(); ++i) {
       if (sequence != strand.sequences.end() && sequence->begin == i) {
-        WriteSequence(std::span(strand.nodes).subspan(i, sequence->size), id);
+        const std::span nodes = std::span(strand.nodes).subspan(i, sequence->size);
+        share_before(nodes);
+        WriteSequence(nodes, id);
         i += sequence++->size - 1;
         continue;
       }
@@ -239,10 +250,7 @@ class PlanBuilder {
         continue;
       }
       const size_t op_index = node.op - function_.ops.data();
-      if (!options_.costs.empty() && (unshared += options_.costs[op_index]) >= kWorthSharing) {
-        Write(&ShareInstruction);
-        unshared = 0;
-      }
+      share_before(std::span(strand.nodes).subspan(i, 1));
       options_.measuring && !IsCapturable(*node.op) ? WriteTimedNode(node, id, op_index)
                                                     : WriteNode(node, id);
     }
@@ -262,9 +270,8 @@ class PlanBuilder {
   }
 
   void WriteSequence(std::span<const NodeId> nodes, StrandId strand) {
-    Sequence& sequence = *plan_->sequences.emplace_back(std::make_unique<Sequence>(
-        graph_.nodes[nodes[0]].op,
-        function_.program.host->kernels().device_backend()->new_replayer()));
+    Sequence& sequence =
+        *plan_->sequences.emplace_back(std::make_unique<Sequence>(graph_.nodes[nodes[0]].op));
     Write(&SequenceInstruction, 0, std::array{AddressToSlot(&sequence)});
     const size_t begin = plan_->code.size();
     for (size_t i = 0; i < nodes.size(); ++i) {
@@ -273,15 +280,24 @@ class PlanBuilder {
     }
     sequence.code_bytes = (plan_->code.size() - begin) * sizeof(WeftSlot);
 
+    std::vector<uint32_t> inputs;
+    std::vector<uint32_t> outputs;
     for (const auto [value, is_input, ends] : ListValues(graph_, nodes, is_last_use_)) {
       const uint32_t later_strands = values_[value].using_strands - (ends ? 1 : 0);
       if (is_input) {
+        inputs.push_back(value);
         sequence.inputs.push_back(Marked(value, ends));
       } else if (later_strands != 0) {
         sequence.outputs.push_back(Marked(value, false));
         sequence.output_references.push_back(later_strands);
+        outputs.push_back(value);
       }
     }
+    if (returned_.empty()) {
+      for (uint32_t i = 0; i < function_.result_count(); ++i)
+        returned_.try_emplace(function_.def.returned[i], i);
+    }
+    sequence.replayer = NewReplayer(graph_, nodes, inputs, outputs, returned_);
   }
 
   void WriteTimedNode(const Node& node, StrandId strand, size_t op_index) {
@@ -364,6 +380,7 @@ class PlanBuilder {
   std::vector<SlotOffset> free_slots_;                        // Of the strand being written.
   std::vector<Successor> starts_;                             // By StrandId.
   std::vector<std::pair<size_t, StrandId>> successor_words_;  // Filled in last.
+  ResultPositions returned_;                                  // Made for the first sequence.
   std::vector<SlotOffset> operands_;
   std::vector<SlotOffset> results_;
 };

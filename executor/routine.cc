@@ -11,6 +11,7 @@
 
 #include "weft/executor/bound_program.h"
 #include "weft/executor/plan_builder.h"
+#include "weft/executor/sequences.h"
 #include "weft/host_context/lazy.h"
 
 namespace weft {
@@ -21,6 +22,8 @@ constexpr Ticks kNever = std::numeric_limits<Ticks>::max();
 constexpr int kCallsPerMeasurement = 2;
 // Anything quicker is mostly the clock's own cost, and counts as free.
 constexpr Ticks kMeasurable = kTicksPerMicrosecond / 5;
+// A core op is timed alone. In a sequence it has no results to allocate, and is far quicker.
+constexpr Ticks kCoreOpOverhead = kTicksPerMicrosecond;
 // Measuring costs far more than a cheap op does, so a long rest follows it. The rest doubles each
 // time that a measurement changes nothing.
 constexpr Ticks kRestPerOp = 50 * kTicksPerMicrosecond;
@@ -126,7 +129,8 @@ const Plan& Routine::PlanForCosts(State& state) {
   costs.reserve(state.timings.size());
   for (const std::atomic<Ticks>& timing : state.timings) {
     const Ticks cost = timing.load(std::memory_order_relaxed);
-    costs.push_back(cost >= kMeasurable && cost != kNever ? cost : 0);
+    const Ticks overhead = IsCoreOp(function_.ops[costs.size()]) ? kCoreOpOverhead : kMeasurable;
+    costs.push_back(cost >= overhead && cost != kNever ? cost : 0);
   }
   if (Total(costs) < kWorthSharing) return CheapPlan();
   if (state.tuned.empty() ||

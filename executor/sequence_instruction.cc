@@ -8,6 +8,7 @@
 #include "weft/executor/publishing_call.h"
 #include "weft/executor/run_loop.h"
 #include "weft/host_context/value.h"
+#include "weft/tensor.h"
 
 namespace weft {
 namespace {
@@ -27,6 +28,10 @@ class Call final : public SequenceCall {
               CallSite{its_frame->run, sequence.first_op, its_frame->depth}.ToContext()};
     frame = its_frame;
     outputs = sequence.outputs;
+    const Destinations* wanted = frame->run->destinations;
+    if (wanted != nullptr && wanted->function == frame->plan->function &&
+        frame->depth == frame->plan->frame_bytes)
+      destinations = wanted->tensors;
   }
 
   const WeftOp* end() const { return internal::FieldAt<WeftOp>(first_, sequence_.code_bytes); }
@@ -60,7 +65,7 @@ class Call final : public SequenceCall {
 
   // Leaves the frame as the sequence's instructions would, if their work can be replayed.
   bool Replay() noexcept {
-    absl::InlinedVector<WeftSlot, 16> results;
+    absl::InlinedVector<WeftSlot, 64> results;
     try {
       results.resize(outputs.size());
     } catch (const std::bad_alloc&) {

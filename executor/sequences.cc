@@ -11,7 +11,9 @@ namespace weft {
 namespace {
 
 // A graph's launch costs about as much as a kernel's, and some of the ops only allocate.
-constexpr size_t kFewestOps = 4;
+constexpr size_t kFewestCapturedOps = 4;
+
+enum class Kind : uint8_t { kNone, kCaptured, kCore };
 
 bool IsPureScalarOp(const Graph& graph, NodeId id) {
   const Node& node = graph.nodes[id];
@@ -22,11 +24,17 @@ bool IsPureScalarOp(const Graph& graph, NodeId id) {
          std::ranges::none_of(node.results.In(graph.values), &GraphValue::is_handle);
 }
 
-bool IsMember(const Node& node) {
-  return (node.role == Role::kKernel || node.role == Role::kConversion) && IsCapturable(*node.op);
+Kind KindOf(const Node& node) {
+  if (node.role == Role::kKernel && IsCoreOp(*node.op)) return Kind::kCore;
+  const bool is_of_kernel = node.role == Role::kKernel || node.role == Role::kConversion;
+  return is_of_kernel && IsCapturable(*node.op) ? Kind::kCaptured : Kind::kNone;
 }
 
 }  // namespace
+
+bool IsCoreOp(const BoundOp& op) {
+  return op.kernel != nullptr && (op.kernel->traits & WEFT_TRAIT_CORE_OP) != 0;
+}
 
 bool IsCapturable(const BoundOp& op) {
   constexpr uint32_t kTraits = WEFT_TRAIT_CAPTURABLE | WEFT_TRAIT_BLOCKING | WEFT_TRAIT_NON_STRICT;
@@ -44,8 +52,12 @@ bool IsCapturable(const BoundOp& op) {
 
 std::vector<Range> FindSequences(const Graph& graph, std::span<NodeId> strand) {
   std::vector<Range> sequences;
-  for (size_t next = 0; next < strand.size(); ++next) {
-    if (!IsMember(graph.nodes[strand[next]])) continue;
+  for (size_t next = 0; next < strand.size();) {
+    const Kind kind = KindOf(graph.nodes[strand[next]]);
+    if (kind == Kind::kNone) {
+      ++next;
+      continue;
+    }
     const size_t first = next;
     std::vector<NodeId> before;
     std::vector<NodeId> members;
@@ -54,7 +66,7 @@ std::vector<Range> FindSequences(const Graph& graph, std::span<NodeId> strand) {
     size_t ops = 0;
     for (; next < strand.size(); ++next) {
       const NodeId id = strand[next];
-      if (IsMember(graph.nodes[id])) {
+      if (KindOf(graph.nodes[id]) == kind) {
         ops += graph.nodes[id].role == Role::kKernel ? 1 : 0;
       } else if (graph.nodes[id].run == &PublishInstruction) {
         after.push_back(id);
@@ -68,9 +80,9 @@ std::vector<Range> FindSequences(const Graph& graph, std::span<NodeId> strand) {
         continue;
       }
       members.push_back(id);
-      is_member.insert(id);
+      if (kind == Kind::kCaptured) is_member.insert(id);  // No core op gives a scalar.
     }
-    if (ops < kFewestOps) continue;
+    if (kind == Kind::kCaptured && ops < kFewestCapturedOps) continue;
     auto out = strand.begin() + first;
     for (const std::vector<NodeId>* part : {&before, &members, &after})
       out = std::ranges::copy(*part, out).out;
@@ -95,6 +107,35 @@ std::vector<SequenceValue> ListValues(const Graph& graph, std::span<const NodeId
     for (uint32_t i = 0; i < node.results.size; ++i) find(node.results.begin + i, false);
   }
   return values;
+}
+
+std::unique_ptr<Replayer> NewReplayer(const Graph& graph, std::span<const NodeId> sequence,
+                                      std::span<const uint32_t> inputs,
+                                      std::span<const uint32_t> outputs,
+                                      const ResultPositions& returned) {
+  const BoundOp& first = *graph.nodes[sequence[0]].op;
+  if (!IsCoreOp(first))
+    return first.function->program.host->kernels().device_backend()->new_replayer();
+
+  CoreSequence core = {.input_count = static_cast<uint32_t>(inputs.size())};
+  absl::flat_hash_map<uint32_t, uint32_t> numbers;
+  for (const uint32_t input : inputs) numbers.emplace(input, static_cast<uint32_t>(numbers.size()));
+  for (const NodeId id : sequence) {
+    const Node& node = graph.nodes[id];
+    core.ops.push_back({internal::SlotToAddress<const CoreOpState>(graph.words[node.words.begin]),
+                        node.uses.size});
+    for (const Use use : graph.UsesOf(id)) core.operands.push_back(numbers.at(use.value));
+    for (uint32_t i = 0; i < node.results.size; ++i)
+      numbers.emplace(node.results.begin + i, static_cast<uint32_t>(numbers.size()));
+  }
+  for (const uint32_t output : outputs) {
+    const Node& node = graph.nodes[graph.values[output].producer];
+    const auto found = returned.find(node.op->def->results.begin + (output - node.results.begin));
+    core.outputs.push_back(
+        {numbers.at(output), found != returned.end() ? found->second : CoreSequence::kNotReturned});
+  }
+  const CoreOpState& state = *core.ops[0].state;
+  return state.NewReplayer(std::move(core));
 }
 
 }  // namespace weft

@@ -1,15 +1,18 @@
-// Finds the stretches of a strand whose GPU work may be replayed without their kernels.
+// Finds the stretches of a strand whose work may be done without their kernels.
 #ifndef WEFT_EXECUTOR_SEQUENCES_H_
 #define WEFT_EXECUTOR_SEQUENCES_H_
 
+#include <memory>
 #include <span>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "weft/executor/graph.h"
 
 namespace weft {
 
-// Whether the op may be part of a sequence. Then it only queues work, and counts as free.
+// The two kinds of op that form sequences. A capturable one only queues work, and counts as free.
+bool IsCoreOp(const BoundOp& op);
 bool IsCapturable(const BoundOp& op);
 
 // Gives each sequence's place in `strand`. So that they do not end a sequence, pure scalar ops
@@ -25,6 +28,15 @@ struct SequenceValue {
 // `is_last_use` is by index in Graph::uses.
 std::vector<SequenceValue> ListValues(const Graph& graph, std::span<const NodeId> sequence,
                                       const std::vector<bool>& is_last_use);
+
+// By ValueId, for the values that a function returns.
+using ResultPositions = absl::flat_hash_map<ValueId, uint32_t>;
+
+// `inputs` and `outputs` are the graph's values, in the order that a SequenceCall has them.
+std::unique_ptr<Replayer> NewReplayer(const Graph& graph, std::span<const NodeId> sequence,
+                                      std::span<const uint32_t> inputs,
+                                      std::span<const uint32_t> outputs,
+                                      const ResultPositions& returned);
 
 }  // namespace weft
 

@@ -4,39 +4,12 @@
 
 #include <cstdint>
 #include <memory>
-#include <span>
 
 #include "weft/abi.h"
+#include "weft/host_context/sequence.h"
 #include "weft/host_context/ticks.h"
 
 namespace weft {
-
-// One pass through a sequence: a stretch of capturable kernels that are ready together.
-class SequenceCall {
- public:
-  // What the sequence reads, as WeftApi::list_operands would give it for one op.
-  WeftOperands inputs;
-  WeftFrame* frame;
-  // The slots of what it leaves for later ops, marked with WEFT_OPERAND_HANDLE.
-  std::span<const uint32_t> outputs;
-
-  // Runs the kernels on this thread, on stand-ins for the inputs, with no diagnostics and no effect
-  // on the frame. It takes a reference to each handle of `inputs`, and gives one to each handle of
-  // `outputs`. Returns false, with no outputs, if any kernel failed or was cancelled.
-  virtual bool Rehearse(std::span<const WeftSlot> inputs, std::span<WeftSlot> outputs) noexcept = 0;
-
- protected:
-  ~SequenceCall() = default;
-};
-
-// Remembers what one sequence of a plan did. Thread-safe.
-class Replayer {
- public:
-  virtual ~Replayer() = default;
-  // Does the sequence's work without its kernels, and gives a reference to each handle of
-  // `outputs`. Or else changes nothing and returns false, and the kernels run.
-  virtual bool Replay(SequenceCall& call, std::span<WeftSlot> outputs) noexcept = 0;
-};
 
 // A run's work on devices, which may go on after the last of its ops.
 class DeviceWork {

@@ -103,6 +103,7 @@ struct WeftRun {
   // Borrowed; null unless it was cancelled.
   WeftError* cancellation() const { return cancellation_.load(std::memory_order_acquire); }
 
+  const weft::RunOwner& owner() const { return *owner_; }
   weft::Host& host() const { return *host_; }
   weft::Scheduler& scheduler() const { return *scheduler_; }
   // These may throw.
@@ -119,6 +120,7 @@ struct WeftRun {
   // Becomes ready when a call that began without results to wait on ends on another thread.
   WeftValue returned{};
   weft::Tracer* tracer = nullptr;  // Owned by the request.
+  const weft::Destinations* destinations = nullptr;
   weft::RunLink host_link;
   weft::RunLink request_link;
 

@@ -1,0 +1,13 @@
+#ifndef WEFT_KERNELS_TENSOR_CORE_KERNELS_H_
+#define WEFT_KERNELS_TENSOR_CORE_KERNELS_H_
+
+#include "weft/kernel.h"
+
+namespace weft::tensor {
+
+// Adds weft_ref.* and weft_cpu.*: each core op, and `constant`.
+Status AddCoreKernels(KernelRegistry registry);
+
+}  // namespace weft::tensor
+
+#endif  // WEFT_KERNELS_TENSOR_CORE_KERNELS_H_
