@@ -143,7 +143,7 @@ void MeasureHostCost(const GpuSizes& sizes) {
     const int64_t before = AllocationCount();
     runners[0](kCountedCalls, 0);
     const auto allocations = static_cast<double>(AllocationCount() - before);
-print(what, ns, allocations / kCountedCalls,
+    print(what, ns, allocations / kCountedCalls,
           Target{Target::kAtMost, 60}.Judge(std::ranges::max(ns) / sizes.launches));
   }
 
@@ -207,13 +207,13 @@ void MeasureChain(const GpuSizes& sizes) {
 
   const std::vector<double> seconds =
       WarmMedians({[&] { return by_hand(loop); },
-               [&] { return by_hand([&] { WEFT_CALL_DRIVER(cuGraphLaunch, graph, stream); }); },
-               [&] {
-                 Chain fresh(*host, module, compiled, false);
-                 return on_weft(fresh);
-               },
-               [&] { return on_weft(warm); }, [&] { return on_weft(replayed); }},
-              sizes.rounds);
+                   [&] { return by_hand([&] { WEFT_CALL_DRIVER(cuGraphLaunch, graph, stream); }); },
+                   [&] {
+                     Chain fresh(*host, module, compiled, false);
+                     return on_weft(fresh);
+                   },
+                   [&] { return on_weft(warm); }, [&] { return on_weft(replayed); }},
+                  sizes.rounds);
   PrintRatio(std::format("{} dependent kernels: first call, against a loop", sizes.launches),
              seconds[2], seconds[0], {{Target::kAtMost, 1.1}});
   PrintRatio("  warm and not replayed, against the loop", seconds[3], seconds[0],

@@ -31,8 +31,8 @@ void PrintRatio(std::string_view what, double weft, double peer, std::optional<T
 }
 
 std::vector<double> WarmMedians(const std::vector<Timing>& timings, int rounds) {
-Medians(timings, 1);
-return Medians(timings, rounds);
+  Medians(timings, 1);
+  return Medians(timings, rounds);
 }
 
 void RequireRight(bool is_right, std::string_view what) {

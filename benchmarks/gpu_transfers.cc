@@ -225,7 +225,9 @@ void MeasureOverlap(const GpuSizes& sizes) {
   }
   PrintRatio("the overlap example, against its slowest stage", seconds[4],
              std::max({seconds[0], seconds[1], seconds[2]}), {{Target::kAtMost, 1.15}});
-  PrintRatio(std::format("  against its stages' sum ({:.1f} + {:.1f} + {:.1f})", seconds[0] * 1e3, seconds[1] * 1e3, seconds[2] * 1e3), seconds[4], seconds[0] + seconds[1] + seconds[2]);
+  PrintRatio(std::format("  against its stages' sum ({:.1f} + {:.1f} + {:.1f})", seconds[0] * 1e3,
+                         seconds[1] * 1e3, seconds[2] * 1e3),
+             seconds[4], seconds[0] + seconds[1] + seconds[2]);
   PrintRatio("  against a hand-written pipeline", seconds[4], seconds[3]);
 }
 

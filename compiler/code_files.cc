@@ -30,7 +30,7 @@ Result<fs::path> CodeFiles::Resolve(const fs::path& name) const {
   if (std::ranges::mismatch(folder, path).in1 != folder.end())
     return Refuse("it is outside the program's folder, " + folder.string());
   // Links are followed only as far as the path exists, and "missing/../link" must not escape.
-  const fs::path real = fs::canonical(folder / name, error);
+  fs::path real = fs::canonical(folder / name, error);
   if (error) return Refuse(error.message() + " in the program's folder, " + folder.string());
   if (!fs::is_regular_file(real, error)) return Refuse("it is not a regular file");
   return real;

@@ -47,7 +47,8 @@ bool IsI64(Type type) { return type.isSignlessInteger(64) || type.isIndex(); }
 bool IsI32OrI64(Type type) { return type.isSignlessInteger(32) || IsI64(type); }
 
 bool IsArgument(Type type) {
-return Is(type, kTensor) || Is(type, kChain) || (IsScalar(type) && DTypeSize(ToDType(type)) <= sizeof(WeftSlot));
+  return Is(type, kTensor) || Is(type, kChain) ||
+         (IsScalar(type) && DTypeSize(ToDType(type)) <= sizeof(WeftSlot));
 }
 
 // An operand of one type, or with none, a scalar. `lead` is "," or a keyword that comes before it.
@@ -353,8 +354,9 @@ struct Arguments final : Clause {
         reader.Result(TypeNamed(kTensor, reader.op()->getContext()));
       }
       const mlir::Value value =
-          is_written ? ReadOperand(reader, kTensor)
-                     : reader.Operand("a GPU tensor, a scalar of up to 8 bytes or a chain", IsArgument);
+          is_written
+              ? ReadOperand(reader, kTensor)
+              : reader.Operand("a GPU tensor, a scalar of up to 8 bytes or a chain", IsArgument);
       if (printer == nullptr) continue;
       *printer << (i == 0 ? "" : ", ") << (is_written ? "out " : "");
       PrintOperand(*printer, value, kTensor);

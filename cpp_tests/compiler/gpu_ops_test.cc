@@ -93,8 +93,9 @@ TEST(GpuOpsTest, SaysWhatIsWrongWithAShortForm) {
            {"weft_gpu.launch %m \"k\" (out %x : f32)", "operand #1 must be !weft_gpu.tensor"},
            {"weft_gpu.launch %m \"k\" (%h : !tfrt_tensor.tensor)",
             "must be a GPU tensor, a scalar"},
-           {"%z = tfrt.constant.complex128 1.0, 2.0 weft_gpu.launch %m \"k\" (%z : complex<f64>)", "a scalar of up to 8 bytes"},
-{"%y = weft_gpu.launch %m \"k\" (%t)", "cannot name an operation with no results"},
+           {"%z = tfrt.constant.complex128 1.0, 2.0 weft_gpu.launch %m \"k\" (%z : complex<f64>)",
+            "a scalar of up to 8 bytes"},
+           {"%y = weft_gpu.launch %m \"k\" (%t)", "cannot name an operation with no results"},
            {"\"k\"() : () -> !weft_gpu.stream", "the dialect has tensor, module"},
        }) {
     EXPECT_TRUE(IsRefused(WithValues(op), message));
