@@ -81,32 +81,14 @@ void Compile(const std::string& text, const Image& image, const fs::path& output
   const std::string source = output.parent_path() / "kernel.cc";
   const std::string log = output.parent_path() / "log";
   std::ofstream(source) << text;
-  std::vector<std::string> words = {kHostCompiler,
-                                    source,
-                                    "-o",
-                                    output,
-                                    "-std=gnu++20",
-                                    "-O1",
-                                    "-w",
-                                    "-pipe",
-                                    "-shared",
-                                    "-fPIC",
-                                    "-nostdinc",
-                                    "-nostdlib",
-                                    "-lm",
-                                    "-fvisibility=hidden",
-                                    "-fno-weak",
-                                    "-fno-exceptions",
-                                    "-fno-rtti",
-                                    "-fno-threadsafe-statics",
-                                    "-fno-strict-aliasing",
-                                    "-fno-math-errno",
-                                    "-fwrapv",
-                                    "-fno-builtin-memcpy",
-                                    "-fno-builtin-memset",
-                                    "-fno-stack-protector",
-                                    "-fsanitize=thread,integer-divide-by-zero",
-                                    "--param=tsan-instrument-func-entry-exit=0"};
+  std::vector<std::string> words = {
+      kHostCompiler, source, "-o", output, "-std=gnu++20", "-O1", "-w", "-pipe", "-shared", "-fPIC",
+      "-nostdinc", "-nostdlib", "-lm", "-fvisibility=hidden", "-fno-weak", "-fno-exceptions",
+      "-fno-rtti", "-fno-threadsafe-statics", "-fno-strict-aliasing", "-fno-math-errno", "-fwrapv",
+      "-fno-builtin-memcpy", "-fno-builtin-memset", "-fno-stack-protector",
+      // Without this, the hooks would be the sanitizer's own in a process that has one.
+      "-Wl,-Bsymbolic", "-fsanitize=thread,integer-divide-by-zero",
+      "--param=tsan-instrument-func-entry-exit=0"};
   for (const std::string& flag : image.preprocessor_flags) {
     if (!flag.starts_with("#")) words.push_back(flag);
   }

@@ -8,11 +8,12 @@ extern "C" const weft::fake_cuda::Environment weft_environment;
 asm(".comm weft_environment, 128, 16\n.hidden weft_environment");
 static_assert(sizeof(weft_environment) <= 128);
 
-#pragma GCC visibility push(hidden)
 extern "C" {
 
+#pragma GCC visibility push(hidden)
 extern const char __ehdr_start[], _end[];
 extern char __start_weft_shared[], __stop_weft_shared[];
+#pragma GCC visibility pop
 asm(".pushsection weft_shared, \"aw\"\n.popsection");
 
 #define WEFT_HOOK(name, size, alignment, writes, ...)                                       \
@@ -46,7 +47,6 @@ WEFT_UNCHECKED __attribute__((used)) void* memset(void* to, int value, unsigned 
 }
 
 }  // extern "C"
-#pragma GCC visibility pop
 
 namespace weft::fake_cuda {
 
