@@ -125,7 +125,9 @@ class KernelRunner::State {
       status = values.ok() ? FirstError(*values) : values.status();
       if (uses_gpu && status.ok()) status = WaitForDevice(*host.context(), shared, *values);
     }
-    // The next run waits for any tasks that these have left.
+    // Closing the host does not wait for a GPU. Otherwise the next run waits for any tasks that
+    // these have left.
+    if (uses_gpu) host.context()->Await(shared.Finished());
     WEFT_RETURN_IF_ERROR(request.RenewIfCancelled());
     WEFT_RETURN_IF_ERROR(CheckForFault());
     return status;

@@ -189,12 +189,13 @@ TEST_F(MatmulTest, PlansAreReusedAndOnlyTheLatestAreKept) {
     MatmulPlan::For(BlasHandleOf(context), {WEFT_DTYPE_F32, 1, m, 999, 1}, {});
   };
   const fake_blas::Counts& counts = *fake_blas::FindCounts();
+  plan(1);
   const size_t searches = counts.searches;
   for (size_t m = 2; m <= 2 * MatmulPlan::kKept; ++m) {
     plan(1);
     plan(m);
   }
-  EXPECT_EQ(counts.searches - searches, 2 * MatmulPlan::kKept);
+  EXPECT_EQ(counts.searches - searches, (2 * MatmulPlan::kKept) - 1);
   EXPECT_EQ(counts.live_operations, MatmulPlan::kKept);
 }
 
@@ -259,6 +260,7 @@ TEST_F(MatmulTest, ASequenceOfProductsIsReplayed) {
                 TensorIs<double>({40, 40}, Each(std::pow(40, 4) * std::pow(value, 5))));
   }
   EXPECT_GT(GetUsage()->graphs_replayed, replayed);
+  host.Quiesce();
 }
 
 }  // namespace
