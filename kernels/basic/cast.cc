@@ -1,38 +1,19 @@
 // Conversions between scalar types.
 #include <bit>
-#include <cmath>
-#include <concepts>
 #include <cstdint>
-#include <limits>
 #include <string_view>
 #include <type_traits>
 
+#include "weft/kernels/basic/convert.h"
 #include "weft/kernels/basic/families.h"
-#include "weft/kernels/basic/scalar.h"
 
 namespace weft {
 namespace {
 
-// Truncates. A number out of range gives the nearest limit, and NaN gives 0.
-template <std::integral To>
-To Saturate(double value) {
-  using Limits = std::numeric_limits<To>;
-  if (std::isnan(value)) return 0;
-  if (value <= static_cast<double>(Limits::min())) return Limits::min();
-  if (value >= static_cast<double>(Limits::max())) return Limits::max();
-  return static_cast<To>(value);
-}
-
 struct Cast {
   template <typename From, typename To>
   static To Run(From value) {
-    if constexpr (std::is_same_v<To, bool>) {
-      return Widen(value) != 0;
-    } else if constexpr (std::integral<To> && !std::integral<From>) {
-      return Saturate<To>(Widen(value));
-    } else {
-      return Narrow<To>(Widen(value));
-    }
+    return Convert<To>(value);
   }
 };
 
