@@ -73,14 +73,31 @@ void AddProgramOption(CLI::App& app, std::string& file) {
       ->type_name("");
 }
 
+void AddInputOptions(CLI::App& app, InputOptions& options) {
+  AddRepeatable(app, "-i,--input", options.files,
+                "A tensor argument, from a .npy or .npz file; a .npz alone gives several by name")
+      ->type_name("NAME=FILE");
+  CLI::Option* random = app.add_flag("--random-inputs", options.random,
+                                     "Make up the other tensor arguments, the same ones each time");
+  AddRepeatable(app, "--shape", options.shapes,
+                "The shape of a random input, such as x=8x3 (default: 1 for each dynamic extent)")
+      ->type_name("NAME=SHAPE")
+      ->needs(random);
+  app.add_option("--seed", options.seed, "Choose other random inputs")
+      ->type_name("N")
+      ->needs(random);
+}
+
 void AddCallOptions(CLI::App& app, CallOptions& options) {
   AddProgramOption(app, options.file);
   AddOptional(app, "-f,--function", options.function,
               "The function to call (default: main, or the only one)")
       ->type_name("NAME");
-  AddRepeatable(app, "-a,--arg", options.arguments,
-                "The next argument that is not a chain, such as -7, 2.5, true or a string")
+  AddRepeatable(
+      app, "-a,--arg", options.arguments,
+      "The next argument that is not a chain or a tensor, such as -7, 2.5, true or a string")
       ->type_name("VALUE");
+  AddInputOptions(app, options.inputs);
   app.add_option("--threads", options.threads,
                  "Threads that run kernels, counting the caller (default: one for each CPU)")
       ->check(CLI::Range(1, kMaxThreads).description(""))
@@ -97,7 +114,9 @@ void AddCallOptions(CLI::App& app, CallOptions& options) {
 void AddRun(CLI::App& parent, Action& action) {
   auto [app, options] =
       AddCommand(parent, "run", "Call a function and print its results", &Run, action);
-  AddCallOptions(app, options);
+  AddCallOptions(app, options.call);
+  AddOptional(app, "--output-dir", options.output_dir, "Write each tensor result as DIR/NAME.npy")
+      ->type_name("DIR");
   app.footer("Example: weft run program.mlir --function add --arg 2 --arg -3");
 }
 

@@ -4,6 +4,7 @@
 #define WEFT_TOOLS_CLI_COMMANDS_H_
 
 #include <chrono>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,11 +15,20 @@
 
 namespace weft::tools {
 
+// Where a call's tensors come from.
+struct InputOptions {
+  std::vector<std::string> files;   // NAME=FILE, or FILE.
+  std::vector<std::string> shapes;  // NAME=8x3.
+  bool random = false;
+  uint32_t seed = 0;
+};
+
 // Which function to call, and how: what `run` and `bench` share.
 struct CallOptions {
   std::string file;
   std::optional<std::string> function;
   std::vector<std::string> arguments;
+  InputOptions inputs;
   std::vector<std::string> plugins;
   int threads = 0;
   std::optional<Duration> timeout;
@@ -27,7 +37,12 @@ struct CallOptions {
 
   bool wants_reports() const { return trace || profile; }
 };
-Status Run(const CallOptions& options, ErrorPrinter& errors);
+
+struct RunOptions {
+  CallOptions call;
+  std::optional<std::string> output_dir;
+};
+Status Run(const RunOptions& options, ErrorPrinter& errors);
 
 struct BenchOptions {
   CallOptions call;

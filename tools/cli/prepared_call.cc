@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "weft/plugin_loader.h"
 #include "weft/tools/cli/scalar_text.h"
+#include "weft/tools/cli/tensor_inputs.h"
 #include "weft/tools/common/files.h"
 #include "weft/tools/common/loading.h"
 #include "weft/tools/common/text.h"
@@ -37,17 +38,20 @@ Result<Function> DefaultFunction(const Program& program, std::string_view file) 
       .At({.file = file});
 }
 
-// One value for each argument: chains are made here, and the rest are read from `texts` in order.
+// One value for each argument: chains are made here, and the rest come from `tensors` and `texts`.
 Result<std::vector<AsyncValue>> ParseArguments(const Function& function,
+                                               std::span<const Tensor> tensors,
                                                std::span<const std::string> texts) {
   std::vector<std::string_view> wanted = function.argument_types();
   std::erase(wanted, TypeName<Chain>());
+  std::erase_if(wanted, &IsTensorType);
   if (wanted.size() != texts.size()) {
     return ErrorAt(
         function,
         absl::StrCat("'", function.name(), "' expects ", Plural(wanted.size(), "argument"),
                      wanted.empty() ? "" : absl::StrCat(" (", absl::StrJoin(wanted, ", "), ")"),
-                     ", found ", texts.size(), "; pass each with --arg VALUE"));
+                     ", found ", texts.size(), "; pass each with --arg VALUE",
+                     tensors.empty() ? "" : ", and only tensors with --input"));
   }
 
   std::vector<AsyncValue> arguments;
@@ -55,6 +59,11 @@ Result<std::vector<AsyncValue>> ParseArguments(const Function& function,
   for (const std::string_view type : function.argument_types()) {
     if (type == TypeName<Chain>()) {
       arguments.push_back(MakeValue<Chain>());
+      continue;
+    }
+    if (IsTensorType(type)) {
+      arguments.push_back(MakeValue<Tensor>(tensors.front()));
+      tensors = tensors.subspan(1);
       continue;
     }
     const std::string& text = texts[taken++];
@@ -85,15 +94,24 @@ Result<std::unique_ptr<HostContext>> MakeHost(int threads, std::span<const std::
 }
 
 Result<PreparedCall> PrepareCall(const CallOptions& options, ErrorPrinter& errors) {
-  if (options.trace) WEFT_RETURN_IF_ERROR(CheckNotInput(*options.trace, options.file));
   WEFT_ASSIGN_OR_RETURN(auto host, MakeHost(options.threads, options.plugins, errors));
   WEFT_ASSIGN_OR_RETURN(Program program, LoadProgram(*host, options.file, errors));
   WEFT_ASSIGN_OR_RETURN(Function function, options.function
                                                ? program.Find(*options.function)
                                                : DefaultFunction(program, InputName(options.file)));
-  WEFT_ASSIGN_OR_RETURN(auto arguments, ParseArguments(function, options.arguments));
-  return PreparedCall{std::move(host), std::move(program), std::move(function),
-                      std::move(arguments)};
+  WEFT_ASSIGN_OR_RETURN(TensorInputs inputs, ReadTensorInputs(function, options.inputs));
+  WEFT_ASSIGN_OR_RETURN(auto arguments,
+                        ParseArguments(function, inputs.tensors, options.arguments));
+  inputs.files.push_back(options.file);
+  PreparedCall call = {std::move(host), std::move(program), std::move(function),
+                       std::move(arguments), std::move(inputs.files)};
+  if (options.trace) WEFT_RETURN_IF_ERROR(call.CheckOutput(*options.trace));
+  return call;
+}
+
+Status PreparedCall::CheckOutput(const std::string& output) const {
+  for (const std::string& input : files_read) WEFT_RETURN_IF_ERROR(CheckNotInput(output, input));
+  return {};
 }
 
 }  // namespace weft::tools

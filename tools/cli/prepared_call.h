@@ -23,6 +23,10 @@ struct PreparedCall {
   Program program;
   Function function;
   std::vector<AsyncValue> arguments;
+  std::vector<std::string> files_read;
+
+  // Fails if writing `output` would replace one of `files_read`.
+  Status CheckOutput(const std::string& output) const;
 };
 Result<PreparedCall> PrepareCall(const CallOptions& options, ErrorPrinter& errors);
 

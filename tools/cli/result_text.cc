@@ -1,16 +1,21 @@
 #include "weft/tools/cli/result_text.h"
 
+#include <cmath>
 #include <cstddef>
 #include <optional>
 #include <ranges>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "weft/tensor.h"
+#include "weft/float16.h"
+#include "weft/tensor/visit.h"
 #include "weft/tools/cli/scalar_text.h"
 
 namespace weft::tools {
 namespace {
+
+constexpr size_t kMostShownInFull = 64;
+constexpr size_t kFirstShown = 8;
 
 // How many nested lists start at element `index`, which is as many as end just before it.
 size_t ListsStartingAt(const Shape& shape, size_t index) {
@@ -37,7 +42,43 @@ std::string FormatTensor(const Tensor& tensor) {
   return text;
 }
 
+// NaN is counted, and left out of the rest.
+template <typename T>
+std::string Statistics(std::span<T> elements) {
+  const T* least = nullptr;
+  const T* most = nullptr;
+  long double sum = 0;  // Whose range no sum of doubles leaves.
+  size_t nans = 0;
+  for (const T& element : elements) {
+    const auto value = Widen(element);
+    if (std::isnan(value)) {
+      ++nans;
+      continue;
+    }
+    if (least == nullptr || value < Widen(*least)) least = &element;
+    if (most == nullptr || value > Widen(*most)) most = &element;
+    sum += value;
+  }
+  if (least == nullptr) return "all NaN";
+  return absl::StrCat("min ", FormatScalar(kDTypeOf<T>, least), ", max ",
+                      FormatScalar(kDTypeOf<T>, most), ", mean ",
+                      static_cast<double>(sum / (elements.size() - nans)),
+                      std::is_integral_v<T> ? "" : absl::StrCat(", ", nans, " NaN"));
+}
+
 }  // namespace
+
+std::string SummariseTensor(const Tensor& tensor) {
+  std::string text = tensor.TypeAndShape() + " = ";
+  if (tensor.size() <= kMostShownInFull) return text + FormatTensor(tensor);
+  text += FormatTensor(
+      Tensor::WrapUnchecked(tensor.dtype(), {kFirstShown}, kFirstShown, tensor.storage()));
+  text.insert(text.size() - 1, ", ...");
+  VisitElements(tensor, [&]<typename T>(std::span<T> elements) {
+    if constexpr (std::is_arithmetic_v<T> || Float16<T>) text += "\n  " + Statistics(elements);
+  });
+  return text;
+}
 
 std::string FormatResult(const AsyncValue& result, std::string_view type) {
   if (const std::optional<DType> dtype = DTypeHeld(result)) return FormatScalar(*dtype, result);

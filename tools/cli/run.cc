@@ -1,14 +1,20 @@
+#include <filesystem>
 #include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "weft/gpu.h"
 #include "weft/tools/cli/commands.h"
+#include "weft/tools/cli/output_files.h"
 #include "weft/tools/cli/prepared_call.h"
 #include "weft/tools/cli/result_text.h"
+#include "weft/tools/cli/tensor_inputs.h"
 #include "weft/tools/cli/watched_call.h"
 #include "weft/tools/common/files.h"
+#include "weft/tools/common/text.h"
+#include "weft/tools/npy/npy.h"
 
 namespace weft::tools {
 namespace {
@@ -19,17 +25,53 @@ Result<AsyncValue> OnHost(const AsyncValue& value) {
   return AsyncValue(MakeValue<Tensor>(std::move(tensor)));
 }
 
+// Creates the folder, and gives the path of each result, should it be a tensor.
+Result<std::vector<std::string>> PrepareOutputs(const PreparedCall& call,
+                                                std::span<const std::string> names,
+                                                const std::filesystem::path& folder) {
+  std::vector<std::string> paths = OutputFileNames(names);
+  const std::vector<std::string_view> types = call.function.result_types();
+  for (size_t i = 0; i < paths.size(); ++i) {
+    paths[i] = folder / paths[i];
+    if (IsTensorType(types[i])) WEFT_RETURN_IF_ERROR(call.CheckOutput(paths[i]));
+  }
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (!error) return paths;
+  return Status(StatusCode::kUnavailable,
+                "cannot create the folder '" + folder.string() + "': " + error.message());
+}
+
+Status Save(const Tensor& tensor, const std::string& path) {
+  if (tensor.dtype() == WEFT_DTYPE_STRING)
+    return {StatusCode::kUnimplemented, "cannot write '" + path + "': the tensor holds strings"};
+  return WriteOutput(path, [&](const ByteSink& sink) { WriteNpy(tensor, sink); });
+}
+
 }  // namespace
 
-Status Run(const CallOptions& options, ErrorPrinter& errors) {
-  WEFT_ASSIGN_OR_RETURN(const PreparedCall call, PrepareCall(options, errors));
+Status Run(const RunOptions& options, ErrorPrinter& errors) {
+  WEFT_ASSIGN_OR_RETURN(const PreparedCall call, PrepareCall(options.call, errors));
   const std::vector<std::string_view> types = call.function.result_types();
-  return CallOnce(options, call, errors, [&](std::span<const AsyncValue> results) {
+  const std::vector<std::string> names = NamesOf(call.function.result_labels(), "result");
+  std::vector<std::string> paths;
+  if (options.output_dir) {
+    WEFT_ASSIGN_OR_RETURN(paths, PrepareOutputs(call, names, *options.output_dir));
+  }
+
+  const auto show = [&](const AsyncValue& value, size_t i) -> Status {
+    WEFT_ASSIGN_OR_RETURN(const AsyncValue result, OnHost(value));
+    const bool is_tensor = result.Holds<Tensor>();
+    Print(is_tensor && types[i].starts_with("tensor<")
+              ? Printable(names[i]) + ": " + SummariseTensor(result.Get<Tensor>())
+              : FormatResult(result, types[i]));
+    Print("\n");
+    return is_tensor && options.output_dir ? Save(result.Get<Tensor>(), paths[i]) : Status();
+  };
+  return CallOnce(options.call, call, errors, [&](std::span<const AsyncValue> results) {
     for (size_t i = 0; i < results.size(); ++i) {
-      if (!results[i].status().ok() || results[i].Holds<Chain>()) continue;
-      const Result<AsyncValue> result = OnHost(results[i]);
-      if (result.ok()) Print(FormatResult(*result, types[i]) + "\n");
-      errors.Report(OrAt(result.status(), call.function.location()));
+      if (results[i].status().ok() && !results[i].Holds<Chain>())
+        errors.Report(OrAt(show(results[i], i), call.function.location()));
     }
   });
 }

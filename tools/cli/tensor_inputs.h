@@ -1,0 +1,31 @@
+// The tensor arguments of a call, from --input, --random-inputs and --shape.
+#ifndef WEFT_TOOLS_CLI_TENSOR_INPUTS_H_
+#define WEFT_TOOLS_CLI_TENSOR_INPUTS_H_
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weft/program.h"
+#include "weft/tensor.h"
+#include "weft/tools/cli/commands.h"
+
+namespace weft::tools {
+
+// Whether an argument or result that a program gives this type is a weft::Tensor.
+bool IsTensorType(std::string_view type);
+
+// One with no label is called `prefix` and its position: "arg0", "result0".
+std::vector<std::string> NamesOf(const std::vector<Function::Label>& labels,
+                                 std::string_view prefix);
+
+struct TensorInputs {
+  std::vector<Tensor> tensors;  // One for each argument of a tensor type, in order.
+  std::vector<std::string> files;
+};
+// The same options always give the same tensors.
+Result<TensorInputs> ReadTensorInputs(const Function& function, const InputOptions& options);
+
+}  // namespace weft::tools
+
+#endif  // WEFT_TOOLS_CLI_TENSOR_INPUTS_H_
