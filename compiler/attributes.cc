@@ -3,7 +3,6 @@
 #include <memory>
 
 #include "llvm/Support/MathExtras.h"
-#include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/Operation.h"
 #include "weft/executor/format/verifier.h"
@@ -46,16 +45,6 @@ Result<mlir::ArrayAttr> Unpack(mlir::DenseArrayAttr array) {
     elements.push_back(DecodeScalar(array.getElementType(), bits));
   }
   return mlir::ArrayAttr::get(array.getContext(), elements);
-}
-
-mlir::Attribute DecodeDense(const AttributeDef& dense, mlir::Type element_type) {
-  const auto type = mlir::RankedTensorType::get(dense.shape, element_type);
-  llvm::ArrayRef<char> bytes(dense.bytes.data(), dense.bytes.size());
-  if (type.getNumElements() == 0) bytes = {};
-  if (dense.dtype != WEFT_DTYPE_I1 || bytes.empty()) {
-    return mlir::DenseElementsAttr::getFromRawBuffer(type, bytes);
-  }
-  return mlir::DenseElementsAttr::get(type, llvm::SmallVector<bool>(bytes.begin(), bytes.end()));
 }
 
 }  // namespace
@@ -168,7 +157,7 @@ std::vector<mlir::Attribute> DecodeAttributes(const ProgramDef& program,
                                               mlir::MLIRContext& context) {
   std::array<mlir::Type, WEFT_DTYPE_STRING + 1> types;
   for (size_t dtype = 0; dtype < types.size(); ++dtype) {
-    types[dtype] = mlir::parseType(DTypeName(static_cast<DType>(dtype)), &context);
+    types[dtype] = ToMlirType(static_cast<DType>(dtype), &context);
   }
   std::vector<mlir::Attribute> decoded;
   const auto decode = [&](const AttributeDef& def) -> mlir::Attribute {
@@ -182,7 +171,8 @@ std::vector<mlir::Attribute> DecodeAttributes(const ProgramDef& program,
       case WEFT_ATTRIBUTE_TYPE:
         return mlir::TypeAttr::get(type);
       case WEFT_ATTRIBUTE_DENSE:
-        return DecodeDense(def, type);
+        return ToDenseAttribute(mlir::RankedTensorType::get(def.shape, type),
+                                {def.bytes.data(), def.bytes.size()});
       case WEFT_ATTRIBUTE_FUNCTION:
         return mlir::FlatSymbolRefAttr::get(&context,
                                             program.strings[program.functions[def.bits].name]);

@@ -9,6 +9,8 @@
 #include "weft/mlir_dialects/control_syntax.h"
 #include "weft/mlir_dialects/gpu_ops.h"
 #include "weft/mlir_dialects/kernel_ops.h"
+#include "weft/mlir_dialects/tensor_ops.h"
+#include "weft/mlir_dialects/tensor_syntax.h"
 
 namespace weft::dialects {
 namespace {
@@ -16,7 +18,7 @@ namespace {
 struct DialectDef {
   llvm::StringRef name;
   // An open dialect takes any type name, and any op name in quoted form. A closed one takes only
-  // the ops of kernel_ops.td or gpu_ops.cc, and these types.
+  // the ops of kernel_ops.td, gpu_ops.cc or tensor_ops.h, and these types.
   bool is_open;
   llvm::ArrayRef<llvm::StringRef> types;
 };
@@ -40,6 +42,7 @@ constexpr auto kDialects = std::to_array<DialectDef>({
     {"tfrt_tensor", false, kTensorTypes},
     {"ht", false, kBufferTypes},
     {"weft_gpu", false, kGpuTypes},
+    {kTensorDialect, false},
 });
 
 mlir::TypeID IdOf(const DialectDef& def) {
@@ -61,6 +64,8 @@ std::string SuggestOp(mlir::OperationName name) {
   };
   for (const KernelOpDef& def : KernelOpDefs()) consider(def.name);
   for (const GpuOp& op : GpuOp::All()) consider(op.name);
+  const std::vector<std::string> tensor_ops = TensorOpNames();
+  llvm::for_each(tensor_ops, consider);
   for (const auto known : name.getContext()->getRegisteredOperations()) {
     consider(known.getStringRef());
   }
@@ -98,7 +103,9 @@ class KernelDialect : public mlir::Dialect {
 
   llvm::unique_function<void(mlir::Operation*, mlir::OpAsmPrinter&)> getOperationPrinter(
       mlir::Operation* op) const override {
-    if (const ControlSyntax* syntax = FindControlSyntax(op->getName().getStringRef())) {
+    if (IsTensorOp(op)) {
+      if (CheckTensorOp(op).ok()) return &PrintTensorOp;
+    } else if (const ControlSyntax* syntax = FindControlSyntax(op->getName().getStringRef())) {
       if (syntax->can_print(op)) return syntax->print;
     } else if (const auto kernel = Find(op->getName()); kernel && kernel->CanPrint(op)) {
       return [kernel = *kernel](mlir::Operation* printed, mlir::OpAsmPrinter& printer) {
@@ -112,6 +119,8 @@ class KernelDialect : public mlir::Dialect {
   }
 
   mlir::LogicalResult Verify(mlir::Operation* op) const {
+    if (IsTensorOpName(op->getName()))
+      return Report(CheckTensorOp(op), op->getName(), op->getLoc());
     if (const auto kernel = Find(op->getName())) return kernel->Verify(op);
     if (def_.is_open) return mlir::success();
     if (const GpuOp* gpu = GpuOp::Find(op->getName().getStringRef())) {
@@ -123,6 +132,7 @@ class KernelDialect : public mlir::Dialect {
 
  private:
   static mlir::ParseResult ParseOp(mlir::OpAsmParser& parser, mlir::OperationState& state) {
+    if (IsTensorOpName(state.name)) return ParseTensorOp(parser, state);
     if (const auto kernel = Of(state.name)->Find(state.name)) return kernel->Parse(parser, state);
     if (const ControlSyntax* syntax = FindControlSyntax(state.name.getStringRef())) {
       return syntax->parse(parser, state);

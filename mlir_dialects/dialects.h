@@ -19,7 +19,7 @@ inline constexpr llvm::StringLiteral kCostAttribute = "_tfrt_cost";
 // A context loads each when a program first names it. It must have threading disabled.
 void RegisterDialects(mlir::DialectRegistry& registry);
 
-// Checks `op` if it belongs to kernel_ops.td or gpu_ops.cc, whose ops mlir::verify does not know.
+// Checks `op` if it is one of those that have no class, which mlir::verify does not know.
 mlir::LogicalResult VerifyKernelOp(mlir::Operation* op);
 
 // Ends the message about the op `name`, which was written in a custom form that it does not have.

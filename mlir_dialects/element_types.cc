@@ -2,8 +2,7 @@
 
 #include <bit>
 
-#include "mlir/IR/BuiltinAttributes.h"
-#include "mlir/IR/BuiltinTypes.h"
+#include "mlir/AsmParser/AsmParser.h"
 
 namespace weft {
 namespace {
@@ -33,6 +32,28 @@ DType ToDType(mlir::Type type) {
   const bool is_string =
       opaque && opaque.getDialectNamespace() == "tfrt" && opaque.getTypeData() == "string";
   return is_string ? WEFT_DTYPE_STRING : WEFT_DTYPE_NONE;
+}
+
+mlir::Type ToMlirType(DType dtype, mlir::MLIRContext* context) {
+  if (dtype == WEFT_DTYPE_I1) return mlir::IntegerType::get(context, 1);
+  if (dtype >= WEFT_DTYPE_I8 && dtype <= WEFT_DTYPE_UI64) {
+    return mlir::IntegerType::get(
+        context, 8 * DTypeSize(dtype),
+        dtype >= WEFT_DTYPE_UI8 ? mlir::IntegerType::Unsigned : mlir::IntegerType::Signless);
+  }
+  if (dtype == WEFT_DTYPE_F16) return mlir::Float16Type::get(context);
+  if (dtype == WEFT_DTYPE_BF16) return mlir::BFloat16Type::get(context);
+  if (dtype == WEFT_DTYPE_F32) return mlir::Float32Type::get(context);
+  if (dtype == WEFT_DTYPE_F64) return mlir::Float64Type::get(context);
+  return mlir::parseType(DTypeName(dtype), context);
+}
+
+mlir::DenseElementsAttr ToDenseAttribute(mlir::RankedTensorType type, llvm::ArrayRef<char> bytes) {
+  if (type.getNumElements() == 0) bytes = {};
+  if (!type.getElementType().isInteger(1) || bytes.empty()) {
+    return mlir::DenseElementsAttr::getFromRawBuffer(type, bytes);
+  }
+  return mlir::DenseElementsAttr::get(type, llvm::SmallVector<bool>(bytes.begin(), bytes.end()));
 }
 
 }  // namespace weft

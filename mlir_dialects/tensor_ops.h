@@ -10,6 +10,7 @@
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/BuiltinTypes.h"
+#include "weft/mlir_dialects/element_types.h"
 #include "weft/status.h"
 #include "weft/tensor/ops/op.h"
 
@@ -19,6 +20,7 @@ inline constexpr llvm::StringLiteral kTensorDialect = "weft_tensor";
 
 // () {value = dense<...>} -> tensor
 inline constexpr llvm::StringLiteral kConstantOp = "weft_tensor.constant";
+inline constexpr llvm::StringLiteral kValueAttribute = "value";
 // (tensor) {src_virtual_device = "", dst_virtual_device = ""} -> the same type
 inline constexpr llvm::StringLiteral kDeviceCopyOp = "weft_tensor.device_copy";
 // (tensor) {virtual_device = "", constrain_result = false, constrain_body = true} -> the same type
@@ -45,7 +47,7 @@ inline constexpr llvm::StringLiteral kFreshAttribute = "weft.fresh";
 // A string on a module whose tensor ops have been lowered: the target.
 inline constexpr llvm::StringLiteral kCompiledForAttribute = "weft.compiled_for";
 
-mlir::Type ToMlirType(DType dtype, mlir::MLIRContext* context);
+using weft::ToMlirType;
 mlir::RankedTensorType ToMlirType(const tensor::TensorType& type, mlir::MLIRContext* context);
 // Fails unless `type` is a ranked tensor of i1, integers or floats, within the limit on rank.
 Result<tensor::TensorType> ToTensorType(mlir::Type type);
@@ -82,9 +84,16 @@ Result<mlir::Value> CreateTensorOp(mlir::OpBuilder& builder, mlir::Location loca
 // with the defaults filled in. Those that other tools added are kept.
 mlir::DictionaryAttr CompleteAttributes(mlir::Operation* op);
 
+// The result types of any op of the dialect. `written` is the first one's, or null.
+Result<llvm::SmallVector<mlir::Type, 2>> InferResults(
+    mlir::OperationName name, llvm::ArrayRef<mlir::NamedAttribute> attributes,
+    mlir::TypeRange operands, mlir::Type written);
+
 // What is wrong with an op of the dialect, without its name.
 Status CheckTensorOp(mlir::Operation* op);
 
+// Whether the dialect has this op.
+bool IsTensorOpName(mlir::OperationName name);
 // With the dialect's prefix.
 std::vector<std::string> TensorOpNames();
 
