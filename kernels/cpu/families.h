@@ -8,6 +8,7 @@
 
 namespace weft {
 
+void AddGlueKernels(KernelAdder& kernels);
 void AddHostTensorKernels(KernelAdder& kernels);
 void AddShapeKernels(KernelAdder& kernels);
 

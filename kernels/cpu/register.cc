@@ -7,6 +7,7 @@ Status RegisterTensorKernels(KernelRegistry registry) {
   KernelAdder kernels(registry);
   AddShapeKernels(kernels);
   AddHostTensorKernels(kernels);
+  AddGlueKernels(kernels);
   return kernels.status();
 }
 
