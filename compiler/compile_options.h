@@ -19,6 +19,9 @@ struct CompileOptions {
   // this kernel gets each pair of results: (the target's, the reference) {id, op, result}. The ids
   // are in text order, `op` is the op's name, and the kernel has the op's location.
   std::string_view check_kernel = {};
+  // Takes text that has been lowered, and lowers its weft_ref.* and weft_cpu.* ops afresh. The
+  // kernels of other back ends stay.
+  bool lower_again = false;
 };
 
 }  // namespace weft

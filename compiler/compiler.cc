@@ -4,8 +4,11 @@
 #include <utility>
 #include <vector>
 
+#include "weft/compiler/compile_module.h"
 #include "weft/compiler/locations.h"
 #include "weft/compiler/parser.h"
+#include "weft/compiler/tensor/apply_target.h"
+#include "weft/compiler/tensor/pipeline.h"
 #include "weft/compiler/tokenizer.h"
 #include "weft/compiler/translation.h"
 
@@ -30,34 +33,53 @@ Status ToStatus(const mlir::Diagnostic& diagnostic, std::string_view file) {
   return Status(StatusCode::kInvalidArgument, message).At(Locate(diagnostic.getLocation(), file));
 }
 
-// Runs `translate` in a new context, and gathers the errors that it reports there.
-Result<std::string> Translate(
-    std::string_view file,
-    llvm::function_ref<std::optional<std::string>(mlir::MLIRContext&)> translate) {
-  const std::unique_ptr<mlir::MLIRContext> context = NewContext();
+// Runs `translate`, and gathers the errors that it reports to `context`.
+Result<std::string> Translate(std::string_view file, mlir::MLIRContext& context,
+                              llvm::function_ref<std::optional<std::string>()> translate) {
   std::vector<Status> errors;
-  const mlir::ScopedDiagnosticHandler gather(context.get(), [&](mlir::Diagnostic& diagnostic) {
+  const mlir::ScopedDiagnosticHandler gather(&context, [&](mlir::Diagnostic& diagnostic) {
     if (diagnostic.getSeverity() != mlir::DiagnosticSeverity::Error) return;
     errors.push_back(ToStatus(diagnostic, file));
   });
-  if (std::optional<std::string> output = translate(*context)) return *std::move(output);
+  if (std::optional<std::string> output = translate()) return *std::move(output);
   Status chain;
   for (const Status& error : llvm::reverse(errors)) chain = error.FollowedBy(chain);
   // A few of MLIR's parsers fail without saying why.
   return chain.ok() ? Status(StatusCode::kInvalidArgument, "syntax error").At({file}) : chain;
 }
 
+// A bad target is an error even for a program that has no use for one.
+Status CheckGivenTarget(const CompileOptions& options) {
+  return options.target.empty() ? Status() : CheckTarget(options).status();
+}
+
 }  // namespace
 
-Result<std::string> Compile(const Source& source) {
-  return Translate(source.name, [&](mlir::MLIRContext& context) {
-    return MlirToWeft({source.name, WithoutByteOrderMark(source.contents), source.folder}, context);
+Result<std::string> Compile(const Source& source, const CompileOptions& options) {
+  WEFT_RETURN_IF_ERROR(CheckGivenTarget(options));
+  const std::unique_ptr<mlir::MLIRContext> context = NewContext();
+  return Translate(source.name, *context, [&] {
+    return MlirToWeft({source.name, WithoutByteOrderMark(source.contents), source.folder}, *context,
+                      options);
   });
 }
 
+Result<std::string> CompileModule(mlir::ModuleOp module, const CompileOptions& options) {
+  WEFT_RETURN_IF_ERROR(CheckGivenTarget(options));
+  return Translate("", *module.getContext(), [&] {
+    return failed(Verify(module)) ? std::nullopt : ModuleToWeft(module, {}, options);
+  });
+}
+
+Status CheckCompiledFor(std::string_view compiled_for, const CompileOptions& wanted) {
+  WEFT_RETURN_IF_ERROR(CheckGivenTarget(wanted));
+  return CheckLoweredFor(compiled_for, wanted.target);
+}
+
 Result<std::string> Decompile(std::string_view bytes) {
-  return Translate("", [&](mlir::MLIRContext& context) {
-    return WeftToMlir("", bytes, context,
+  const std::unique_ptr<mlir::MLIRContext> context = NewContext();
+  return Translate("", *context, [&] {
+    return WeftToMlir("", bytes, *context,
                       mlir::OpPrintingFlags().enableDebugInfo().useLocalScope());
   });
 }

@@ -4,11 +4,13 @@
 #include <utility>
 
 #include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/StringSet.h"
 #include "weft/compiler/locations.h"
 #include "weft/compiler/lower_standard.h"
 #include "weft/compiler/parser.h"
 #include "weft/executor/format/verifier.h"
 #include "weft/mlir_dialects/dialects.h"
+#include "weft/mlir_dialects/tensor_ops.h"
 
 namespace weft {
 namespace {
@@ -24,6 +26,8 @@ Range Since(size_t begin, const std::vector<T>& pool) {
 }  // namespace
 
 Emitter::Emitter(mlir::ModuleOp module, const Source& source) : code_files_(source) {
+  if (const auto target = module->getAttrOfType<mlir::StringAttr>(dialects::kCompiledForAttribute))
+    program_.target = Intern(target.getValue());
   for (mlir::Operation& op : *module.getBody()) {
     if (auto function = llvm::dyn_cast<FuncOp>(op)) {
       positions_.try_emplace(function.getSymNameAttr(), positions_.size());
@@ -180,10 +184,43 @@ void Emitter::Append(Body& body, mlir::Operation& op) {
   Define(body, op.getResults());
 }
 
+void Emitter::AppendLabels(FuncOp function, llvm::StringRef what, size_t count,
+                           mlir::ArrayAttr attributes, std::vector<LabelDef>& labels) {
+  llvm::StringSet<> names;
+  for (size_t i = 0; i < count && !HasGivenUp(); ++i) {
+    const auto read = [&](llvm::StringRef key) {
+      const mlir::Attribute value =
+          attributes ? llvm::cast<mlir::DictionaryAttr>(attributes[i]).get(key) : nullptr;
+      const auto text = llvm::dyn_cast_if_present<mlir::StringAttr>(value);
+      if (value && !text)
+        Error(function) << "'" << key << "' of " << what << " #" << i << " must be a string";
+      return text && !text.empty() ? Intern(text.getValue()) : kNoId;
+    };
+    const LabelDef label = {read(dialects::kNameAttribute), read(dialects::kShapeAttribute)};
+    labels.push_back(label);
+    const std::string name =
+        label.name != kNoId ? program_.strings[label.name] : (what + llvm::Twine(i)).str();
+    if (!names.insert(name).second)
+      Error(function) << what << " #" << i << " has the name '" << name
+                      << "', as an earlier one does";
+  }
+}
+
+std::vector<LabelDef> Emitter::Labels(FuncOp function) {
+  if (!function.getArgAttrsAttr() && !function.getResAttrsAttr()) return {};
+  std::vector<LabelDef> labels;
+  AppendLabels(function, "arg", function.getNumArguments(), function.getArgAttrsAttr(), labels);
+  AppendLabels(function, "result", function.getNumResults(), function.getResAttrsAttr(), labels);
+  const auto is_set = [](LabelDef label) { return label.name != kNoId || label.shape != kNoId; };
+  if (llvm::none_of(labels, is_set)) labels.clear();
+  return labels;
+}
+
 Emitter::Body Emitter::Begin(FuncOp function) {
   Body body = {.def = {.name = Intern(function.getSymName()),
                        .location = Locate(*function),
-                       .argument_count = function.getNumArguments()}};
+                       .argument_count = function.getNumArguments(),
+                       .labels = Labels(function)}};
   if (function.getSymName().empty()) Error(function) << "a function needs a name";
   if (function->hasAttr(dialects::kNativeAttribute)) {
     body.def.kind = FunctionKind::kNative;

@@ -60,6 +60,11 @@ class Emitter {
   StringId Intern(mlir::Type type);
   LocationDef Locate(mlir::Operation& op);
 
+  // `what` is how the default names start.
+  void AppendLabels(mlir::func::FuncOp function, llvm::StringRef what, size_t count,
+                    mlir::ArrayAttr attributes, std::vector<LabelDef>& labels);
+  std::vector<LabelDef> Labels(mlir::func::FuncOp function);
+
   void Define(Body& body, mlir::ValueRange values);
   Range AppendOperands(const Body& body, mlir::Operation& op, std::vector<ValueId>& pool);
   Range AppendAttributes(Body& body, mlir::Operation& op);

@@ -10,6 +10,7 @@
 #include "weft/compiler/parser.h"
 #include "weft/compiler/text_limits.h"
 #include "weft/mlir_dialects/dialects.h"
+#include "weft/mlir_dialects/tensor_ops.h"
 
 namespace weft {
 namespace {
@@ -34,6 +35,7 @@ class Importer {
     auto function = mlir::func::FuncOp::create(location, program_.strings[def.name],
                                                builder_.getFunctionType(arguments, results));
     module.push_back(function);
+    if (!def.labels.empty()) SetLabels(function, def.labels);
     if (def.kind == FunctionKind::kNative) {
       function.setPrivate();
       function->setAttr(dialects::kNativeAttribute, builder_.getUnitAttr());
@@ -56,6 +58,18 @@ class Importer {
   }
 
   mlir::StringAttr String(StringId id) { return builder_.getStringAttr(program_.strings[id]); }
+
+  void SetLabels(mlir::func::FuncOp function, std::span<const LabelDef> labels) {
+    llvm::SmallVector<mlir::DictionaryAttr> all;
+    for (const auto [name, shape] : labels) {
+      mlir::NamedAttrList attributes;
+      if (name != kNoId) attributes.append(dialects::kNameAttribute, String(name));
+      if (shape != kNoId) attributes.append(dialects::kShapeAttribute, String(shape));
+      all.push_back(attributes.getDictionary(builder_.getContext()));
+    }
+    function.setAllArgAttrs(llvm::ArrayRef(all).take_front(function.getNumArguments()));
+    function.setAllResultAttrs(llvm::ArrayRef(all).drop_front(function.getNumArguments()));
+  }
 
   mlir::LogicalResult AppendTypes(std::span<const StringId> ids, mlir::Location location,
                                   llvm::SmallVectorImpl<mlir::Type>& types) {
@@ -86,7 +100,8 @@ class Importer {
       const llvm::StringRef name = program_.strings[op.name];
       builder_.getContext()->getOrLoadDialect(name.split('.').first);
       mlir::OperationState state(Locate(op.location), name);
-      if (name.empty() || IsStandardOp(state.name)) {
+      if (name.empty() || IsStandardOp(state.name) ||
+          state.name.getDialectNamespace() == dialects::kTensorDialect) {
         return mlir::emitError(state.location, "MLIR cannot name the kernel '") << name << "'";
       }
       for (const ValueId id : op.operands.In(def.operands)) state.addOperands(values[id]);
@@ -125,6 +140,10 @@ mlir::OwningOpRef<mlir::ModuleOp> ImportProgram(const ProgramDef& program,
   for (const char* dialect : {"func", "tfrt"}) context.getOrLoadDialect(dialect);
   mlir::OwningOpRef<mlir::ModuleOp> module =
       mlir::ModuleOp::create(mlir::UnknownLoc::get(&context));
+  if (program.target != kNoId) {
+    module.get()->setAttr(dialects::kCompiledForAttribute,
+                          mlir::StringAttr::get(&context, program.strings[program.target]));
+  }
   Importer importer(program, context);
   for (const FunctionDef& function : program.functions) {
     if (function.kind == FunctionKind::kRegion) continue;

@@ -17,6 +17,7 @@
 #include "weft/compiler/locations.h"
 #include "weft/compiler/lower_standard.h"
 #include "weft/compiler/parser.h"
+#include "weft/compiler/tensor/pipeline.h"
 #include "weft/compiler/text_limits.h"
 #include "weft/compiler/tokenizer.h"
 
@@ -57,24 +58,32 @@ bool IsDialectNameOrResultNumber(llvm::StringRef name) {
   return name.contains('.') || (name.size() > 1 && llvm::isDigit(name[1]));
 }
 
+// Whether `token` is a tensor op, or a tensor type other than that of a `dense<...> :` attribute.
+bool NamesTensorValue(const Token& before_previous, const Token& previous, const Token& token) {
+  if (token.text == "tensor") return before_previous.text != ">" || previous.text != ":";
+  return token.text.substr(token.kind == Kind::kString ? 1 : 0).starts_with("weft_tensor.");
+}
+
 // Reads a body to its closing brace. `tokens` has just given the opening one. There are no pieces
-// if they could not keep their columns, or would need an alias.
+// if they could not keep their columns, would need an alias, or have tensor values.
 std::vector<std::string_view> CutPieces(Tokenizer& tokens, const Token& brace, size_t piece_size) {
   std::vector<std::string_view> pieces;
   const char* begin = brace.text.data() + 1;
+  Token before_previous;
   Token previous = brace;
   Token token = tokens.Next();
   bool stands_alone = token.starts_line;
   for (; token.kind != Kind::kEnd && token.depth > brace.depth; token = tokens.Next()) {
     if (token.kind == Kind::kAlias && !IsDialectNameOrResultNumber(token.text))
       stands_alone = false;
+    if (NamesTensorValue(before_previous, previous, token)) stands_alone = false;
     const std::string_view before(begin, token.text.data());
     if (token.starts_line && before.size() >= piece_size && token.depth == brace.depth + 1 &&
         !llvm::is_contained({"{", ",", "="}, previous.text) && StartsOp(token, tokens)) {
       pieces.push_back(before.substr(0, before.rfind('\n') + 1));
       begin += pieces.back().size();
     }
-    previous = token;
+    before_previous = std::exchange(previous, token);
   }
   if (!stands_alone) return {};
   pieces.emplace_back(begin, token.text.data());
@@ -284,10 +293,22 @@ bool HasStandIn(FuncOp function) {
   return !function.isExternal() && function.front().front().getName().getStringRef() == kStandIn;
 }
 
+// The passes see a function whose body was cut out as one that has none.
+mlir::LogicalResult LowerOtherFunctions(mlir::ModuleOp module, const CompileOptions& options) {
+  std::vector<std::pair<FuncOp, mlir::Block*>> hidden;
+  for (FuncOp function : module.getOps<FuncOp>()) {
+    if (HasStandIn(function))
+      hidden.emplace_back(function, function.getBlocks().remove(function.begin()));
+  }
+  const mlir::LogicalResult result = LowerTensorOps(module, options);
+  for (auto [function, body] : hidden) function.push_back(body);
+  return result;
+}
+
 }  // namespace
 
 std::optional<ProgramDef> EmitPiecewise(const Source& source, mlir::MLIRContext& context,
-                                        size_t piece_size) {
+                                        size_t piece_size, const CompileOptions& options) {
   const std::string_view text = source.contents;
   if (text.size() < piece_size || IsBytecode(text) || FindPassedLimit(text)) return std::nullopt;
   const std::vector<CutBody> bodies = CutBodies(text, piece_size);
@@ -300,10 +321,12 @@ std::optional<ProgramDef> EmitPiecewise(const Source& source, mlir::MLIRContext&
   const auto functions = module.get().getOps<FuncOp>();
   if (llvm::count_if(functions, HasStandIn) != std::ssize(bodies)) return std::nullopt;
 
+  if (failed(LowerOtherFunctions(*module, options))) return std::nullopt;
+
   Emitter emitter(*module, source);
   mlir::SymbolTableCollection symbols;
   auto body = bodies.begin();
-  for (FuncOp function : functions) {
+  for (FuncOp function : module.get().getOps<FuncOp>()) {
     if (!HasStandIn(function)) {
       emitter.Emit(function);
       continue;

@@ -6,31 +6,41 @@
 #include "weft/compiler/importer.h"
 #include "weft/compiler/parser.h"
 #include "weft/compiler/piecewise.h"
+#include "weft/compiler/tensor/pipeline.h"
 #include "weft/executor/format/reader.h"
 #include "weft/executor/format/writer.h"
 
 namespace weft {
 namespace {
 
-std::optional<ProgramDef> EmitWhole(const Source& source, mlir::MLIRContext& context) {
-  const mlir::OwningOpRef<mlir::ModuleOp> module =
-      ParseModule(source.name, source.contents, context, UnplacedOps::kPlace);
-  if (!module) return std::nullopt;
-  Emitter emitter(*module, source);
-  for (const auto function : module.get().getOps<mlir::func::FuncOp>()) emitter.Emit(function);
-  return std::move(emitter).Finish();
+std::optional<std::string> Write(const ProgramDef& program, const Source& source,
+                                 mlir::MLIRContext& context) {
+  Result<std::string> bytes = WriteProgram(program);
+  if (bytes.ok()) return *std::move(bytes);
+  EmitFileError(source.name, bytes.status(), context);
+  return std::nullopt;
 }
 
 }  // namespace
 
-std::optional<std::string> MlirToWeft(const Source& source, mlir::MLIRContext& context) {
-  std::optional<ProgramDef> program = EmitPiecewise(source, context);
-  if (!program) program = EmitWhole(source, context);
-  if (!program) return std::nullopt;
-  Result<std::string> bytes = WriteProgram(*program);
-  if (bytes.ok()) return *std::move(bytes);
-  EmitFileError(source.name, bytes.status(), context);
-  return std::nullopt;
+std::optional<std::string> ModuleToWeft(mlir::ModuleOp module, const Source& source,
+                                        const CompileOptions& options) {
+  if (failed(LowerTensorOps(module, options))) return std::nullopt;
+  std::optional<ProgramDef> program = [&] {
+    Emitter emitter(module, source);
+    for (const auto function : module.getOps<mlir::func::FuncOp>()) emitter.Emit(function);
+    return std::move(emitter).Finish();
+  }();
+  return program ? Write(*program, source, *module.getContext()) : std::nullopt;
+}
+
+std::optional<std::string> MlirToWeft(const Source& source, mlir::MLIRContext& context,
+                                      const CompileOptions& options) {
+  if (const auto program = EmitPiecewise(source, context, kPieceSize, options))
+    return Write(*program, source, context);
+  const mlir::OwningOpRef<mlir::ModuleOp> module =
+      ParseModule(source.name, source.contents, context, UnplacedOps::kPlace);
+  return module ? ModuleToWeft(*module, source, options) : std::nullopt;
 }
 
 std::optional<std::string> WeftToMlir(std::string_view name, std::string_view contents,

@@ -14,6 +14,9 @@ namespace weft {
 // host's core ops: "weft_ref" or "weft_cpu".
 Result<std::string_view> CheckTarget(const CompileOptions& options);
 
+// Whether two target strings mean the same.
+bool SameTarget(std::string_view a, std::string_view b);
+
 // Lets the extra back ends claim their ops, and then places values on devices. It leaves no
 // device_copy or on_device, and reports errors to the context. `module` is verified, the target has
 // passed CheckTarget, and a function may have no body.

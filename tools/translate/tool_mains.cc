@@ -109,7 +109,11 @@ int TfrtTranslateMain(int argc, char** argv) {
   if (!tool.ParseFlags(argc, argv, "Translates between MLIR and .weft files\n"))
     return kExitFailure;
   if (compile == decompile) return tool.Fail("give exactly one of -mlir-to-bef and -bef-to-mlir");
-  if (compile) return tool.Run(MlirToWeft);
+  if (compile) {
+    return tool.Run([](const Source& source, mlir::MLIRContext& context) {
+      return MlirToWeft(source, context);
+    });
+  }
   return tool.Run([](const Source& source, mlir::MLIRContext& context) {
     return WeftToMlir(source.name, source.contents, context, mlir::OpPrintingFlags());
   });

@@ -1,0 +1,157 @@
+#include "weft/compiler/tensor/pipeline.h"
+
+#include <string>
+#include <vector>
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "weft/compiler/tensor/apply_target.h"
+#include "weft/compiler/tensor/passes.h"
+#include "weft/mlir_dialects/dialects.h"
+#include "weft/mlir_dialects/tensor_ops.h"
+
+namespace weft {
+namespace {
+
+using dialects::IsOp;
+using mlir::Operation;
+
+constexpr llvm::StringLiteral kReferencePrefix = "weft_ref";
+constexpr llvm::StringLiteral kCpuPrefix = "weft_cpu";
+constexpr llvm::StringRef kGluePrefix = "weft_host";
+
+Operation* FirstTensorOp(mlir::ModuleOp module) {
+  // A program that never names the dialect is not walked.
+  if (module.getContext()->getLoadedDialect(dialects::kTensorDialect) == nullptr) return nullptr;
+  Operation* first = nullptr;
+  module.walk([&](Operation* op) {
+    if (first == nullptr && dialects::IsTensorOp(op)) first = op;
+  });
+  return first;
+}
+
+bool HasTensorSignature(mlir::func::FuncOp function) {
+  const auto is_tensor = [](mlir::Type type) {
+    return llvm::isa<mlir::RankedTensorType>(type) && dialects::ToTensorType(type).ok();
+  };
+  return llvm::any_of(function.getArgumentTypes(), is_tensor) ||
+         llvm::any_of(function.getResultTypes(), is_tensor);
+}
+
+// Inserts the kernel that does what `op` does, from `back_end` unless it is glue.
+Operation* CreateKernel(mlir::OpBuilder& builder, Operation* op, llvm::StringRef back_end) {
+  const bool is_glue =
+      dialects::FindCoreOp(op->getName()) == nullptr && !IsOp(op, dialects::kConstantOp);
+  std::string name =
+      ((is_glue ? kGluePrefix : back_end) + "." + op->getName().stripDialect()).str();
+  mlir::NamedAttrList attributes(dialects::CompleteAttributes(op));
+  if (IsOp(op, dialects::kToScalarOp) || IsOp(op, dialects::kFromScalarOp)) {
+    const mlir::Value scalar =
+        IsOp(op, dialects::kToScalarOp) ? op->getResult(0) : op->getOperand(0);
+    name.append(".").append(DTypeName(ToDType(scalar.getType())));
+  } else if (IsOp(op, dialects::kZerosOp)) {
+    const tensor::TensorType type = *dialects::ToTensorType(op->getResult(0).getType());
+    attributes.set("shape", builder.getI64ArrayAttr({type.dims.data(), type.rank()}));
+    attributes.set("type", mlir::TypeAttr::get(ToMlirType(type.dtype, op->getContext())));
+  }
+  return builder.create(mlir::OperationState(op->getLoc(), name, op->getOperands(),
+                                             op->getResultTypes(), attributes));
+}
+
+// See CompileOptions::check_kernel. The checks end each block, so that the ops stay together.
+void AddChecks(mlir::ModuleOp module, llvm::StringRef kernel) {
+  std::vector<Operation*> ops;
+  module.walk([&](Operation* op) {
+    if (dialects::FindCoreOp(op->getName()) != nullptr && op != &op->getBlock()->back())
+      ops.push_back(op);
+  });
+  for (const auto [id, op] : llvm::enumerate(ops)) {
+    mlir::OpBuilder builder(&op->getBlock()->back());
+    Operation* reference = CreateKernel(builder, op, kReferencePrefix);
+    for (const mlir::OpResult result : op->getResults()) {
+      mlir::OperationState check(op->getLoc(), kernel);
+      check.addOperands({result, reference->getResult(result.getResultNumber())});
+      check.addAttribute("id", builder.getI64IntegerAttr(static_cast<int64_t>(id)));
+      check.addAttribute("op", builder.getStringAttr(op->getName().getStringRef()));
+      check.addAttribute("result", builder.getI64IntegerAttr(result.getResultNumber()));
+      builder.create(check);
+    }
+  }
+}
+
+void ReplaceWithKernels(mlir::ModuleOp module, llvm::StringRef back_end) {
+  module.walk([&](Operation* op) {
+    if (!dialects::IsTensorOp(op)) return;
+    mlir::OpBuilder builder(op);
+    op->replaceAllUsesWith(CreateKernel(builder, op, back_end));
+    op->erase();
+  });
+}
+
+mlir::LogicalResult Report(const Status& status, mlir::ModuleOp module) {
+  return status.ok() ? mlir::success() : module.emitError(status.message());
+}
+
+// Undoes ReplaceWithKernels for core ops and constants.
+mlir::LogicalResult Raise(mlir::ModuleOp module) {
+  module.getContext()->getOrLoadDialect(dialects::kTensorDialect);
+  module->removeAttr(dialects::kCompiledForAttribute);
+  const auto raise = [](Operation* op) {
+    const auto [back_end, name] = op->getName().getStringRef().split('.');
+    if (back_end != kReferencePrefix && back_end != kCpuPrefix) return mlir::WalkResult::advance();
+    Operation* raised = mlir::OpBuilder(op).create(
+        mlir::OperationState(op->getLoc(), (dialects::kTensorDialect + "." + name).str(),
+                             op->getOperands(), op->getResultTypes(), op->getAttrs()));
+    op->replaceAllUsesWith(raised);
+    op->erase();
+    return mlir::WalkResult(dialects::VerifyKernelOp(raised));
+  };
+  return mlir::failure(module.walk(raise).wasInterrupted());
+}
+
+mlir::LogicalResult CheckLowered(mlir::ModuleOp module, const CompileOptions& options) {
+  const auto target = module->getAttrOfType<mlir::StringAttr>(dialects::kCompiledForAttribute);
+  if (!target) return module.emitError() << dialects::kCompiledForAttribute << " must be a string";
+  if (Operation* op = FirstTensorOp(module)) {
+    return op->emitOpError() << "cannot be in a module that has " << dialects::kCompiledForAttribute
+                             << ", which means that it has been lowered";
+  }
+  return Report(CheckLoweredFor(target.getValue(), options.target), module);
+}
+
+}  // namespace
+
+Status CheckLoweredFor(std::string_view lowered_for, std::string_view wanted) {
+  if (lowered_for.empty() || wanted.empty() || SameTarget(lowered_for, wanted)) return {};
+  return {StatusCode::kFailedPrecondition, "the program was compiled for the target '" +
+                                               std::string(lowered_for) + "', not '" +
+                                               std::string(wanted) + "'; compile its source again"};
+}
+
+mlir::LogicalResult LowerTensorOps(mlir::ModuleOp module, const CompileOptions& options) {
+  if (module->hasAttr(dialects::kCompiledForAttribute)) {
+    if (!options.lower_again) return CheckLowered(module, options);
+    if (failed(Raise(module))) return mlir::failure();
+  }
+  if (FirstTensorOp(module) == nullptr &&
+      llvm::none_of(module.getOps<mlir::func::FuncOp>(), &HasTensorSignature)) {
+    return mlir::success();
+  }
+  CompileOptions chosen = options;
+  if (chosen.target.empty()) chosen.target = kDefaultTarget;
+  const Result<std::string_view> back_end = CheckTarget(chosen);
+  if (!back_end.ok()) return Report(back_end.status(), module);
+
+  BypassBroadcasts(module);
+  RemoveDeadOps(module);
+  if (!chosen.check_kernel.empty()) AddChecks(module, chosen.check_kernel);
+  if (failed(ApplyTarget(module, chosen))) return mlir::failure();
+  RemoveDeadOps(module);
+  CopySharedResults(module);
+  SinkConstants(module);
+  ReplaceWithKernels(module, *back_end);
+  module->setAttr(dialects::kCompiledForAttribute,
+                  mlir::StringAttr::get(module.getContext(), chosen.target));
+  return mlir::success();
+}
+
+}  // namespace weft
