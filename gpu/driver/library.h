@@ -2,52 +2,16 @@
 #ifndef WEFT_GPU_DRIVER_LIBRARY_H_
 #define WEFT_GPU_DRIVER_LIBRARY_H_
 
-#include <string>
 #include <string_view>
 
-#include "weft/status.h"
-
-// For a list of functions: declares each as a member of a table, and sets it from `library`.
-// NVIDIA's headers define some names as macros for their versioned symbols, which these follow.
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
-#define WEFT_DECLARE_FUNCTION(name) decltype(&::name) name = nullptr;
-#define WEFT_FIND_FUNCTION(name) library.Find(WEFT_SYMBOL_OF(name), table.name);
-#define WEFT_SYMBOL_OF(name) #name
+#include "weft/host_context/library/dynamic_library.h"  // IWYU pragma: export
 
 namespace weft::gpu {
 
-// It is never unloaded. Both methods throw StatusError.
-class Library {
+class Library : public DynamicLibrary {
  public:
-  // Looks where the dynamic linker does. `what` starts each message: "the CUDA driver".
-  Library(const char* file, std::string_view what);
-
-  template <typename Function>
-  void Find(const char* symbol, Function*& function) const {
-    function = reinterpret_cast<Function*>(Address(symbol));
-  }
-
- private:
-  void* Address(const char* symbol) const;
-
-  std::string what_;
-  void* handle_;
+  Library(const char* file, std::string_view what) : DynamicLibrary(file, what, "CUDA 13") {}
 };
-
-// What `load` returned on the first call, or else throws what it threw. It is never destroyed,
-// since threads may use it while the process exits.
-template <auto kLoad>
-auto& LoadOnce() {
-  using Loaded = Result<decltype(kLoad())>;
-  static Loaded& loaded = *new Loaded([]() -> Loaded {
-    try {
-      return kLoad();
-    } catch (const StatusError& error) {
-      return error.status();
-    }
-  }());
-  return *loaded;
-}
 
 }  // namespace weft::gpu
 
