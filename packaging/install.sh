@@ -20,6 +20,8 @@ ln -s bef_executor "$stage/bin/bef_executor_lite"
 
 # These have a folder of their own, so that an install in /usr/local does not hide the system's.
 copy_toolchain_libraries "$stage/lib/weft" "${programs[@]}" "${libraries[@]}"
+# It is loaded on first need, so ldd does not list it.
+copy_binary "$toolchain/lib/libdnnl.so.3" "$stage/lib/weft" '$ORIGIN'
 # An older g++ finds this before its own libstdc++, which lacks symbols that weft needs.
 ln -s libstdc++.so.6 "$stage/lib/weft/libstdc++.so"
 

@@ -6,6 +6,7 @@
 
 #include "weft/kernels/ref/families.h"
 #include "weft/kernels/ref/walk.h"
+#include "weft/tensor/ops/check_index.h"
 #include "weft/tensor/ops/geometry.h"
 
 namespace weft::tensor::ref {
@@ -30,17 +31,6 @@ Step StridedCopy(const Problem& problem, int64_t first, const Dims& strides) {
 }
 
 Dims OwnStrides(const TensorType& type) { return StridesOf(type.dims, type.rank()); }
-
-// The position that `index` names along an axis.
-int64_t CheckIndex(uint64_t index, bool is_signed, int64_t extent) {
-  const bool is_negative = is_signed && static_cast<int64_t>(index) < 0;
-  const uint64_t position = is_negative ? index + extent : index;
-  if (position < static_cast<uint64_t>(extent)) return static_cast<int64_t>(position);
-  throw StatusError({StatusCode::kOutOfRange,
-                     "the index " +
-                         (is_negative ? "-" + std::to_string(-index) : std::to_string(index)) +
-                         " is out of range for an axis of extent " + std::to_string(extent)});
-}
 
 // What pads one axis of a result by repeating slabs, once every later axis is complete.
 struct Margins {

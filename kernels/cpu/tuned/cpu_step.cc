@@ -1,0 +1,79 @@
+// Chooses the family of kernels for an op.
+#include <algorithm>
+
+#include "weft/kernels/cpu/tuned/block.h"
+#include "weft/kernels/cpu/tuned/families.h"
+
+namespace weft::tensor {
+namespace tuned {
+namespace {
+
+std::optional<Step> MakeMovingStep(const Problem& problem, StepMaker* make) {
+  std::optional<Step> move = make(problem);
+  if (!move || problem.results[0].dtype != WEFT_DTYPE_I1) return move;
+  // Any byte but 0 is true in an operand, but a result holds only 0 or 1.
+  return Step::Of([move = std::move(*move), index = problem.operands.size(),
+                   count = problem.results[0].bytes(),
+                   both = FindElementKernel(OpCode::kAnd, WEFT_DTYPE_I1)](const StepCall& call) {
+    move.run(move.state.get(), call);
+    void* const result = call.data(index);
+    both.block(result, result, nullptr, result, count, {});
+  });
+}
+
+bool HasFloat16(const Problem& problem) {
+  const DType dtype = problem.operands.back().dtype;
+  return dtype == WEFT_DTYPE_F16 || dtype == WEFT_DTYPE_BF16;
+}
+
+std::optional<Step> MakeF32Step(const Problem& problem, StepMaker* make) {
+  if (HasFloat16(problem)) return MakeStepThroughF32(problem, make);
+  return problem.operands[0].dtype == WEFT_DTYPE_F32 ? make(problem) : std::nullopt;
+}
+
+std::optional<Step> MakeStep(const Problem& problem) {
+  using enum OpCode;
+  switch (problem.op.def->code) {
+    case kCopy:
+    case kBroadcast:
+    case kBroadcastLike:
+    case kTranspose:
+    case kSlice:
+      return MakeMovingStep(problem, MakeStridedCopyStep);
+    case kConcat:
+      return MakeMovingStep(problem, MakeConcatStep);
+    case kGather:
+      return MakeMovingStep(problem, MakeGatherStep);
+    case kReduceSum:
+    case kReduceMean:
+    case kReduceProd:
+    case kReduceMax:
+    case kReduceMin:
+      return MakeF32Step(problem, MakeReduceStep);
+    case kSoftmax:
+    case kLogSoftmax:
+      return MakeF32Step(problem, MakeSoftmaxStep);
+    case kMatmul:
+      return MakeF32Step(problem, MakeMatmulStep);
+    case kConv:
+      return MakeF32Step(problem, MakeConvStep);
+    case kPool:
+      return MakeF32Step(problem, MakePoolStep);
+    case kCast:
+      return MakeElementwiseStep(problem);
+    default:
+      return HasFloat16(problem) ? MakeStepThroughF32(problem, MakeElementwiseStep)
+                                 : MakeElementwiseStep(problem);
+  }
+}
+
+}  // namespace
+}  // namespace tuned
+
+std::optional<Step> MakeCpuStep(const Problem& problem) {
+  const auto is_empty = [](const TensorType& type) { return type.elements() == 0; };
+  if (std::ranges::any_of(problem.operands, is_empty)) return std::nullopt;
+  return tuned::MakeStep(problem);
+}
+
+}  // namespace weft::tensor

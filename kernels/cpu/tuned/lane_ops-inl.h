@@ -1,0 +1,233 @@
+// What each element-wise op does to one vector. `d` describes the lanes that the op computes in.
+// Highway's guard lets this be included once for each target.
+#if defined(WEFT_KERNELS_CPU_TUNED_LANE_OPS_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef WEFT_KERNELS_CPU_TUNED_LANE_OPS_INL_H_
+#undef WEFT_KERNELS_CPU_TUNED_LANE_OPS_INL_H_
+#else
+#define WEFT_KERNELS_CPU_TUNED_LANE_OPS_INL_H_
+#endif
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+#include "hwy/contrib/math/math-inl.h"
+#include "hwy/highway.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::tensor::tuned::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// Defines the op `Name`, whose result is `expression`. Its operands are named after that.
+#define WEFT_LANE_OP(Name, expression, ...)                                          \
+  struct Name {                                                                      \
+    template <class D>                                                               \
+    static HWY_INLINE auto Apply([[maybe_unused]] D d, [[maybe_unused]] float alpha, \
+                                 __VA_ARGS__) {                                      \
+      return expression;                                                             \
+    }                                                                                \
+  }
+
+// Gives `x` where it is NaN, and `result` elsewhere.
+template <class V>
+HWY_INLINE V KeepNan(V x, V result) {
+  if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
+    return hn::IfThenElse(hn::IsNaN(x), x, result);
+  } else {
+    return result;
+  }
+}
+
+// One byte for each lane, 0 or 1.
+template <class D>
+HWY_INLINE auto ToBooleans(D d, hn::Mask<D> mask) {
+  const hn::RebindToUnsigned<D> bits;
+  const auto ones = hn::And(hn::BitCast(bits, hn::VecFromMask(d, mask)), hn::Set(bits, 1));
+  if constexpr (sizeof(hn::TFromD<D>) == 1) {
+    return ones;
+  } else {
+    return hn::TruncateTo(hn::Rebind<uint8_t, D>(), ones);
+  }
+}
+
+template <class D, class Bytes>
+HWY_INLINE hn::Mask<D> IsTrue(D d, Bytes booleans) {
+  const hn::RebindToUnsigned<D> bits;
+  if constexpr (sizeof(hn::TFromD<D>) == 1) {
+    return hn::Ne(booleans, hn::Zero(bits));
+  } else {
+    return hn::RebindMask(d, hn::Ne(hn::PromoteTo(bits, booleans), hn::Zero(bits)));
+  }
+}
+
+// Both give NaN if either operand is, and put -0 below +0.
+template <class V>
+HWY_INLINE V Larger(V a, V b) {
+  return KeepNan(b,
+                 hn::IfThenElse(hn::Eq(a, b), hn::And(a, b), hn::IfThenElse(hn::Lt(a, b), b, a)));
+}
+template <class V>
+HWY_INLINE V Smaller(V a, V b) {
+  return KeepNan(b, hn::IfThenElse(hn::Eq(a, b), hn::Or(a, b), hn::IfThenElse(hn::Lt(b, a), b, a)));
+}
+
+// By Horner's rule, from the constant term up.
+template <class D, class... Higher>
+HWY_INLINE hn::Vec<D> Polynomial(D d, hn::Vec<D> x, float constant, Higher... higher) {
+  if constexpr (sizeof...(higher) == 0) {
+    return hn::Set(d, constant);
+  } else {
+    return hn::MulAdd(Polynomial(d, x, higher...), x, hn::Set(d, constant));
+  }
+}
+
+// Highway's functions are accurate within a stated range. These f32 ones cover the rest.
+
+template <class D, class V>
+HWY_INLINE V ExpOf(D d, V x) {
+  return KeepNan(x, hn::Exp(d, hn::Min(x, hn::Set(d, 100.0F))));  // That overflows.
+}
+
+template <class D, class V>
+HWY_INLINE V LogOf(D d, V x) {
+  V result = hn::IfThenElse(hn::Eq(x, hn::Inf(d)), x, hn::Log(d, x));
+  result = hn::IfThenElse(hn::Eq(x, hn::Zero(d)), hn::Neg(hn::Inf(d)), result);
+  return hn::IfThenElse(hn::Ge(x, hn::Zero(d)), result, hn::NaN(d));
+}
+
+// The exponent is never positive, so a tiny result is not lost to an overflow.
+template <class D, class V>
+HWY_INLINE V SigmoidOf(D d, V x) {
+  const V one = hn::Set(d, 1.0F);
+  const V e = hn::Exp(d, hn::Neg(hn::Abs(x)));
+  return KeepNan(x, hn::Div(hn::IfThenElse(hn::Lt(x, hn::Zero(d)), e, one), hn::Add(one, e)));
+}
+
+// Least-squares fits, each within 3e-9 of erf before rounding: of erf(x) / x - 1 in x * x below 1,
+// and of log(erfc(x)) in x - 1 from there to 4, where erf rounds to 1.
+template <class D, class V>
+HWY_INLINE V ErfOf(D d, V x) {
+  const V one = hn::Set(d, 1.0F);
+  const V size = hn::Min(hn::Abs(x), hn::Set(d, 4.0F));
+  const V excess = Polynomial(d, hn::Mul(size, size), 0.128379166F, -0.376126269F, 0.112835975F,
+                              -0.0268543288F, 0.00518931194F, -0.000801885499F, 7.88249711e-05F);
+  const V log_erfc = Polynomial(d, hn::Sub(size, one), -1.84960552F, -2.63896621F, -0.843126757F,
+                                -0.0414619432F, 0.00981660523F, -0.0017650675F, 0.000167904428F);
+  const V result = hn::IfThenElse(hn::Lt(size, one), hn::MulAdd(size, excess, size),
+                                  hn::Sub(one, hn::Exp(d, log_erfc)));
+  return KeepNan(x, hn::CopySign(result, x));
+}
+
+// Rounds `fast` to f32, after the C library has replaced each lane that is not `covered`.
+template <class D, class V>
+HWY_INLINE auto Complete(D d, V fast, hn::Mask<D> covered, double (*function)(double, double), V x,
+                         V y) {
+  if (HWY_UNLIKELY(!hn::AllTrue(d, covered))) {
+    HWY_ALIGN double lanes[2][hn::MaxLanes(d)];
+    hn::Store(x, d, lanes[0]);
+    hn::Store(y, d, lanes[1]);
+    for (size_t i = 0; i < hn::Lanes(d); ++i) lanes[0][i] = function(lanes[0][i], lanes[1][i]);
+    fast = hn::IfThenElse(covered, fast, hn::Load(d, lanes[0]));
+  }
+  return hn::DemoteTo(hn::Rebind<float, D>(), fast);
+}
+
+// In f64 lanes, which keeps the result accurate near each zero.
+template <bool kIsSine, class D, class V>
+HWY_INLINE auto WaveOf(D d, V x) {
+  constexpr auto kExact = [](double angle, double) {
+    return kIsSine ? std::sin(angle) : std::cos(angle);
+  };
+  const auto covered = hn::Le(hn::Abs(x), hn::Set(d, 39000.0));
+  const V fast = kIsSine ? hn::IfThenElse(hn::Eq(x, hn::Zero(d)), x, hn::Sin(d, x)) : hn::Cos(d, x);
+  return Complete(d, fast, covered, kExact, x, x);
+}
+
+// In f64 lanes, since exp magnifies the error of its argument.
+template <class D, class V>
+HWY_INLINE auto PowOf(D d, V x, V y) {
+  if (hn::AllTrue(d, hn::Eq(y, hn::Set(d, 2.0))))
+    return hn::DemoteTo(hn::Rebind<float, D>(), hn::Mul(x, x));
+  const V size = hn::Exp(d, hn::Min(hn::Mul(y, hn::Log(d, hn::Abs(x))), hn::Set(d, 100.0)));
+  const V half = hn::Mul(y, hn::Set(d, 0.5));
+  const V result = hn::IfThenElse(hn::Eq(hn::Floor(half), half), size, hn::CopySign(size, x));
+  const auto is_real =
+      hn::Or(hn::Gt(x, hn::Zero(d)), hn::And(hn::Lt(x, hn::Zero(d)), hn::Eq(hn::Floor(y), y)));
+  const auto covered = hn::And(is_real, hn::And(hn::IsFinite(x), hn::IsFinite(y)));
+  return Complete(d, result, covered, [](double a, double b) { return std::pow(a, b); }, x, y);
+}
+
+template <class D, class V>
+HWY_INLINE V SignOf(D d, V x) {
+  const V positive = hn::IfThenElse(hn::Gt(x, hn::Zero(d)), hn::Set(d, 1), x);
+  return hn::IfThenElse(hn::Lt(x, hn::Zero(d)), hn::Set(d, -1), positive);
+}
+
+template <class D, class V>
+HWY_INLINE V ScaleIfNegative(D d, V x, float alpha, V scaled) {
+  return hn::IfThenElse(hn::Lt(x, hn::Zero(d)), hn::Mul(hn::Set(d, alpha), scaled), x);
+}
+
+template <class T, class D>
+using Lanes = hn::Rebind<T, D>;
+
+WEFT_LANE_OP(Abs, hn::Abs(x), auto x);
+WEFT_LANE_OP(Neg, hn::Neg(x), auto x);
+WEFT_LANE_OP(Sign, SignOf(d, x), auto x);
+WEFT_LANE_OP(Relu, hn::IfThenZeroElse(hn::Le(x, hn::Zero(d)), x), auto x);
+WEFT_LANE_OP(LeakyRelu, ScaleIfNegative(d, x, alpha, x), auto x);
+WEFT_LANE_OP(Elu, ScaleIfNegative(d, x, alpha, hn::Expm1(d, x)), auto x);
+WEFT_LANE_OP(Sigmoid, SigmoidOf(d, x), auto x);
+WEFT_LANE_OP(Tanh, KeepNan(x, hn::Tanh(d, x)), auto x);
+WEFT_LANE_OP(Exp, ExpOf(d, x), auto x);
+WEFT_LANE_OP(Log, LogOf(d, x), auto x);
+WEFT_LANE_OP(Sqrt, hn::Sqrt(x), auto x);
+WEFT_LANE_OP(Rsqrt, hn::Div(hn::Set(d, 1), hn::Sqrt(x)), auto x);
+WEFT_LANE_OP(Reciprocal, hn::Div(hn::Set(d, 1), x), auto x);
+WEFT_LANE_OP(Erf, ErfOf(d, x), auto x);
+// SSE2 rounds by way of integers, which have no negative zero.
+WEFT_LANE_OP(Floor, hn::CopySign(hn::Floor(x), x), auto x);
+WEFT_LANE_OP(Ceil, hn::CopySign(hn::Ceil(x), x), auto x);
+WEFT_LANE_OP(Round, hn::CopySign(hn::Round(x), x), auto x);
+WEFT_LANE_OP(Sin, WaveOf<true>(d, hn::PromoteTo(d, x)), auto x);
+WEFT_LANE_OP(Cos, WaveOf<false>(d, hn::PromoteTo(d, x)), auto x);
+WEFT_LANE_OP(IsNan, ToBooleans(d, hn::IsNaN(x)), auto x);
+WEFT_LANE_OP(IsInf, ToBooleans(d, hn::IsInf(x)), auto x);
+
+WEFT_LANE_OP(Add, hn::Add(x, y), auto x, auto y);
+WEFT_LANE_OP(Sub, hn::Sub(x, y), auto x, auto y);
+WEFT_LANE_OP(Mul, hn::Mul(x, y), auto x, auto y);
+WEFT_LANE_OP(Div, hn::Div(x, y), auto x, auto y);
+WEFT_LANE_OP(Pow, PowOf(d, hn::PromoteTo(d, x), hn::PromoteTo(d, y)), auto x, auto y);
+WEFT_LANE_OP(Max, Larger(x, y), auto x, auto y);
+WEFT_LANE_OP(Min, Smaller(x, y), auto x, auto y);
+
+WEFT_LANE_OP(Equal, ToBooleans(d, hn::Eq(x, y)), auto x, auto y);
+WEFT_LANE_OP(Less, ToBooleans(d, hn::Lt(x, y)), auto x, auto y);
+WEFT_LANE_OP(LessEqual, ToBooleans(d, hn::Le(x, y)), auto x, auto y);
+WEFT_LANE_OP(Greater, ToBooleans(d, hn::Gt(x, y)), auto x, auto y);
+WEFT_LANE_OP(GreaterEqual, ToBooleans(d, hn::Ge(x, y)), auto x, auto y);
+
+WEFT_LANE_OP(Not, ToBooleans(d, hn::Not(IsTrue(d, x))), auto x);
+WEFT_LANE_OP(And, ToBooleans(d, hn::And(IsTrue(d, x), IsTrue(d, y))), auto x, auto y);
+WEFT_LANE_OP(Or, ToBooleans(d, hn::Or(IsTrue(d, x), IsTrue(d, y))), auto x, auto y);
+WEFT_LANE_OP(Xor, ToBooleans(d, hn::Xor(IsTrue(d, x), IsTrue(d, y))), auto x, auto y);
+
+WEFT_LANE_OP(Where, hn::IfThenElse(IsTrue(d, condition), x, y), auto condition, auto x, auto y);
+WEFT_LANE_OP(Clip, Smaller(Larger(x, low), high), auto x, auto low, auto high);
+
+// The 16-bit floats are loaded and stored as their bits.
+template <class Narrow>
+WEFT_LANE_OP(Widen, hn::PromoteTo(d, hn::BitCast(Lanes<Narrow, D>(), x)), auto x);
+template <class Narrow>
+WEFT_LANE_OP(Shorten, hn::BitCast(Lanes<uint16_t, D>(), hn::DemoteTo(Lanes<Narrow, D>(), x)),
+             auto x);
+
+#undef WEFT_LANE_OP
+
+}  // namespace weft::tensor::tuned::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif  // WEFT_KERNELS_CPU_TUNED_LANE_OPS_INL_H_

@@ -1,0 +1,123 @@
+// Matrix products and convolutions. The large ones go to oneDNN.
+#include <vector>
+
+#include "weft/kernels/cpu/tuned/families.h"
+#include "weft/kernels/cpu/tuned/loop_nest.h"
+#include "weft/kernels/cpu/tuned/onednn_step.h"
+#include "weft/kernels/cpu/tuned/vector_kernels.h"
+#include "weft/tensor/ops/geometry.h"
+
+namespace weft::tensor::tuned {
+namespace {
+
+// In multiply-adds. Below these, a step does not repay loading oneDNN and generating its code.
+constexpr double kLeastOneDnnMatmul = 1 << 20;
+constexpr double kLeastOneDnnConv = 1 << 12;
+// A narrower matrix takes as long in our own kernel.
+constexpr size_t kWidestVector = 16;
+
+// The offsets of `batch` count whole matrices.
+Step SmallMatmul(LoopNest batch, ProductShape shape) {
+  return Step::Of([batch = std::move(batch), shape,
+                   multiply = BestVectorKernels().multiply](const StepCall& call) {
+    const int64_t each = DivideUp(shape.rows * shape.depth * shape.columns, kWidestVector);
+    ForEachPiece(call, batch.size(), each, [&](int64_t begin, int64_t end) {
+      batch.ForEach(begin, end, [&](int64_t position, const auto& offsets) {
+        multiply(call.data<float>(0) + (offsets[0] * shape.rows * shape.depth),
+                 call.data<float>(1) + (offsets[1] * shape.depth * shape.columns),
+                 call.data<float>(2) + (position * shape.rows * shape.columns), shape);
+      });
+    });
+  });
+}
+
+Step LargeMatmul(const Problem& problem, const LoopNest& batch, ProductShape shape) {
+  const bool has_weights = problem.constants[1] != nullptr && batch.size() == 1;
+  std::array<PrimitiveTensor, 3> tensors = {
+      {{DNNL_ARG_SRC, {}, false}, {DNNL_ARG_WEIGHTS, {}, has_weights}, {DNNL_ARG_DST, {}, false}}};
+  for (const LoopNest::Loop& loop : batch.loops()) {
+    if (loop.extent == 1) continue;
+    for (size_t i = 0; i < tensors.size(); ++i)
+      tensors[i].dims.push_back(i == 2 || loop.strides[i] != 0 ? loop.extent : 1);
+  }
+  for (const size_t extent : {shape.rows, shape.depth}) tensors[0].dims.push_back(extent);
+  for (const size_t extent : {shape.depth, shape.columns}) tensors[1].dims.push_back(extent);
+  for (const size_t extent : {shape.rows, shape.columns}) tensors[2].dims.push_back(extent);
+  return MakePrimitiveStep(problem, tensors, [](auto layouts) {
+    const OneDnnApi& api = OneDnn();
+    return Create(api.dnnl_matmul_primitive_desc_create, api.engine, layouts[0], layouts[1],
+                  nullptr, layouts[2], api.attributes);
+  });
+}
+
+// oneDNN keeps these numbers in an int, and is slow on a window that covers only padding.
+bool SuitsOneDnn(const WindowAxis& axis) {
+  constexpr int64_t kMost = 1 << 24;
+  const int64_t span = ((axis.taps - 1) * axis.dilation) + 1;
+  return std::max({axis.input, axis.stride, axis.dilation, span}) <= kMost &&
+         std::max(axis.pad_before, axis.pad_after) < span;
+}
+
+}  // namespace
+
+std::optional<Step> MakeMatmulStep(const Problem& problem) {
+  const std::span<const int64_t> a = problem.operands[0].dims;
+  const std::span<const int64_t> b = problem.operands[1].dims;
+  ProductShape shape = {static_cast<size_t>(a.size() > 1 ? a[a.size() - 2] : 1),
+                        static_cast<size_t>(a.back()),
+                        static_cast<size_t>(b.size() > 1 ? b.back() : 1)};
+  const auto batch_of = [](auto dims) { return dims.first(std::max<size_t>(dims.size(), 2) - 2); };
+  const std::array batches = {batch_of(a), batch_of(b)};
+  LoopNest batch = LoopNest::Broadcasting(
+      std::span(problem.results[0].dims).first(std::max(batches[0].size(), batches[1].size())),
+      batches);
+  // Adjacent matrices that meet the same `b` are one tall matrix.
+  if (batch.innermost().strides[1] == 0) {
+    const int64_t stacked = batch.Pop().extent;
+    shape.rows *= stacked;
+    LoopNest outer;
+    for (const LoopNest::Loop& loop : batch.loops())
+      outer.Add(loop.extent, {loop.strides[0] / stacked, loop.strides[1]});
+    batch = std::move(outer);
+  }
+  const double work =
+      static_cast<double>(shape.rows * shape.depth) * std::max(shape.columns, kWidestVector);
+  return work < kLeastOneDnnMatmul ? SmallMatmul(std::move(batch), shape)
+                                   : LargeMatmul(problem, batch, shape);
+}
+
+std::optional<Step> MakeConvStep(const Problem& problem) {
+  const PerAxis<WindowAxis> axes = WindowAxes(problem.op, problem.operands);
+  Dims weights = problem.operands[1].dims;
+  const double work =
+      static_cast<double>(problem.results[0].elements()) * Product(std::span(weights).subspan(1));
+  if (work < kLeastOneDnnConv || axes.size() > 3 || !std::ranges::all_of(axes, SuitsOneDnn))
+    return std::nullopt;
+
+  if (const int64_t groups = problem.op.Get<int64_t>("groups"); groups != 1) {
+    weights[0] /= groups;
+    weights.insert(weights.begin(), groups);
+  }
+  const bool has_bias = problem.operands.size() == 3;
+  std::vector<PrimitiveTensor> tensors = {{DNNL_ARG_SRC, problem.operands[0].dims, true},
+                                          {DNNL_ARG_WEIGHTS, weights, true}};
+  if (has_bias) tensors.push_back({DNNL_ARG_BIAS, problem.operands[2].dims, false});
+  tensors.push_back({DNNL_ARG_DST, problem.results[0].dims, true});
+
+  Dims strides, gaps, pads_before, pads_after;
+  for (const WindowAxis& axis : axes) {
+    strides.push_back(axis.stride);
+    gaps.push_back(axis.dilation - 1);
+    pads_before.push_back(axis.pad_before);
+    pads_after.push_back(axis.pad_after);
+  }
+  return MakePrimitiveStep(problem, tensors, [&](auto layouts) {
+    const OneDnnApi& api = OneDnn();
+    return Create(api.dnnl_convolution_forward_primitive_desc_create, api.engine,
+                  dnnl_forward_inference, dnnl_convolution_direct, layouts[0], layouts[1],
+                  has_bias ? layouts[2] : nullptr, layouts.back(), strides.data(), gaps.data(),
+                  pads_before.data(), pads_after.data(), api.attributes);
+  });
+}
+
+}  // namespace weft::tensor::tuned

@@ -1,0 +1,140 @@
+// The inner loops of reductions and of small matrix products.
+#if defined(WEFT_KERNELS_CPU_TUNED_ROW_KERNELS_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef WEFT_KERNELS_CPU_TUNED_ROW_KERNELS_INL_H_
+#undef WEFT_KERNELS_CPU_TUNED_ROW_KERNELS_INL_H_
+#else
+#define WEFT_KERNELS_CPU_TUNED_ROW_KERNELS_INL_H_
+#endif
+
+#include <cstddef>
+
+#include "hwy/highway.h"
+#include "weft/kernels/cpu/tuned/lane_ops-inl.h"
+#include "weft/kernels/cpu/tuned/vector_kernels.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::tensor::tuned::HWY_NAMESPACE {
+
+template <class Op, class D>
+HWY_INLINE hn::Vec<D> Fold(D d, hn::Vec<D> total, hn::Vec<D> more) {
+  return Op::Apply(d, 0, total, more);
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> LoadWide(D d, const float* elements) {
+  return hn::PromoteTo(d, hn::LoadU(Lanes<float, D>(), elements));
+}
+
+// Leaves the total of all the lanes in a vector of one.
+template <class Op, class D>
+HWY_INLINE auto FoldLanes(D d, hn::Vec<D> lanes) {
+  if constexpr (hn::MaxLanes(d) == 1) {
+    return lanes;
+  } else {
+    const hn::Half<D> half;
+    return FoldLanes<Op>(half,
+                         Fold<Op>(half, hn::LowerHalf(half, lanes), hn::UpperHalf(half, lanes)));
+  }
+}
+
+template <class Op>
+double FoldRow(double total, const float* elements, size_t count) {
+  const hn::ScalableTag<double> d;
+  const hn::CappedTag<double, 1> single;
+  const size_t width = hn::Lanes(d);
+  auto result = hn::Set(single, total);
+  size_t index = 0;
+  if (count >= width) {
+    auto a = LoadWide(d, elements);
+    index = width;
+    if (count >= 4 * width) {  // Four totals hide the latency of each fold.
+      auto b = LoadWide(d, elements + width);
+      auto c = LoadWide(d, elements + 2 * width);
+      auto e = LoadWide(d, elements + 3 * width);
+      for (index = 4 * width; index + 4 * width <= count; index += 4 * width) {
+        a = Fold<Op>(d, a, LoadWide(d, elements + index));
+        b = Fold<Op>(d, b, LoadWide(d, elements + index + width));
+        c = Fold<Op>(d, c, LoadWide(d, elements + index + 2 * width));
+        e = Fold<Op>(d, e, LoadWide(d, elements + index + 3 * width));
+      }
+      a = Fold<Op>(d, Fold<Op>(d, a, b), Fold<Op>(d, c, e));
+    }
+    for (; index + width <= count; index += width)
+      a = Fold<Op>(d, a, LoadWide(d, elements + index));
+    result = Fold<Op>(single, result, FoldLanes<Op>(d, a));
+  }
+  for (; index < count; ++index)
+    result = Fold<Op>(single, result, hn::Set(single, elements[index]));
+  return hn::GetLane(result);
+}
+
+// Gives the index of the first element that it leaves.
+template <class Op, class D>
+HWY_INLINE size_t FoldVectors(D d, double* totals, const float* elements, size_t index,
+                              size_t count) {
+  for (; index + hn::Lanes(d) <= count; index += hn::Lanes(d)) {
+    const auto total = Fold<Op>(d, hn::LoadU(d, totals + index), LoadWide(d, elements + index));
+    hn::StoreU(total, d, totals + index);
+  }
+  return index;
+}
+
+template <class Op>
+void FoldColumns(double* totals, const float* elements, size_t count) {
+  const size_t done = FoldVectors<Op>(hn::ScalableTag<double>(), totals, elements, 0, count);
+  FoldVectors<Op>(hn::CappedTag<double, 1>(), totals, elements, done, count);
+}
+
+// Computes kRows by `columns` results in registers. The columns fill kVectors, unless that is 1.
+template <size_t kRows, size_t kVectors>
+HWY_INLINE void MultiplyTile(const float* a, const float* b, float* result,
+                             const ProductShape& shape, size_t columns) {
+  const hn::ScalableTag<float> d;
+  const size_t width = hn::Lanes(d);
+  hn::Vec<decltype(d)> sums[kRows * kVectors];
+  HWY_UNROLL(8)
+  for (auto& sum : sums) sum = hn::Zero(d);
+  for (size_t k = 0; k < shape.depth; ++k, b += shape.columns) {
+    HWY_UNROLL(2)
+    for (size_t v = 0; v < kVectors; ++v) {
+      const auto right = kVectors == 1 ? hn::LoadN(d, b, columns) : hn::LoadU(d, b + v * width);
+      HWY_UNROLL(4)
+      for (size_t row = 0; row < kRows; ++row) {
+        auto& sum = sums[row * kVectors + v];
+        sum = hn::MulAdd(hn::Set(d, a[row * shape.depth + k]), right, sum);
+      }
+    }
+  }
+  HWY_UNROLL(8)
+  for (size_t i = 0; i < kRows * kVectors; ++i) {
+    float* const to = result + i / kVectors * shape.columns + i % kVectors * width;
+    kVectors == 1 ? hn::StoreN(sums[i], d, to, columns) : hn::StoreU(sums[i], d, to);
+  }
+}
+
+template <size_t kRows>
+HWY_INLINE void MultiplyRows(const float* a, const float* b, float* result,
+                             const ProductShape& shape) {
+  const size_t width = hn::Lanes(hn::ScalableTag<float>());
+  size_t column = 0;
+  for (; column + 2 * width <= shape.columns; column += 2 * width)
+    MultiplyTile<kRows, 2>(a, b + column, result + column, shape, 2 * width);
+  for (; column < shape.columns; column += width) {
+    MultiplyTile<kRows, 1>(a, b + column, result + column, shape,
+                           HWY_MIN(width, shape.columns - column));
+  }
+}
+
+inline void Multiply(const float* a, const float* b, float* result, const ProductShape& given) {
+  const ProductShape shape = given;  // A store of a vector might alias the caller's.
+  size_t row = 0;
+  for (; row + 4 <= shape.rows; row += 4)
+    MultiplyRows<4>(a + row * shape.depth, b, result + row * shape.columns, shape);
+  for (; row < shape.rows; ++row)
+    MultiplyRows<1>(a + row * shape.depth, b, result + row * shape.columns, shape);
+}
+
+}  // namespace weft::tensor::tuned::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif  // WEFT_KERNELS_CPU_TUNED_ROW_KERNELS_INL_H_
