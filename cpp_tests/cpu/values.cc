@@ -1,0 +1,116 @@
+#include "weft/cpp_tests/cpu/values.h"
+
+#include <sys/mman.h>
+
+#include <cstring>
+#include <deque>
+#include <new>
+
+#include "absl/functional/overload.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
+namespace weft::tensor::testing {
+namespace {
+
+// Bytes that end where an unreadable page starts. They begin as NaNs, or as -1.
+class FencedBytes {
+ public:
+  explicit FencedBytes(size_t size) : mapped_(((size / kPage) + 2) * kPage) {
+    start_ = static_cast<std::byte*>(
+        mmap(nullptr, mapped_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    std::byte* const fence = start_ + mapped_ - kPage;
+    if (start_ == MAP_FAILED || mprotect(fence, kPage, PROT_NONE) != 0) throw std::bad_alloc();
+    data_ = fence - size;
+    std::memset(data_, 0xFF, size);
+  }
+  FencedBytes(const FencedBytes&) = delete;
+  ~FencedBytes() { munmap(start_, mapped_); }
+
+  std::byte* data() const { return data_; }
+
+ private:
+  static constexpr size_t kPage = 4096;
+  size_t mapped_;
+  std::byte* start_;
+  std::byte* data_;
+};
+
+Value Cast(const Value& value, DType dtype) {
+  return RunReference(Op(OpCode::kCast).Set("to", dtype), {value});
+}
+
+}  // namespace
+
+std::optional<Value> RunStep(std::optional<Step> (*make)(const Problem&), const Op& op,
+                             const std::vector<Value>& operands, StepOptions options) {
+  std::deque<FencedBytes> memory;
+  std::vector<TensorType> types;
+  std::vector<const void*> constants;
+  for (const Value& operand : operands) {
+    std::byte* const data = memory.emplace_back(operand.bytes.size()).data();
+    std::memcpy(data, operand.bytes.data(), operand.bytes.size());
+    types.push_back(operand.type);
+    constants.push_back(options.has_constants ? data : nullptr);
+  }
+  const TensorTypes results = InferTypes(op, types).value();
+  if (results[0].elements() == 0) return Value{results[0]};
+  if (op.def->is_view) return Value{results[0], operands[0].bytes};
+  const std::optional<Step> step = make({op, types, results, constants, options.threads});
+  if (!step) return std::nullopt;
+
+  for (const TensorType& result : results) memory.emplace_back(result.bytes());
+  memory.emplace_back((step->scratch_bytes + 63) / 64 * 64);
+  std::vector<std::byte*> blocks;
+  std::vector<Place> places;
+  for (const FencedBytes& block : memory) {
+    places.push_back({blocks.size(), 0});
+    blocks.push_back(block.data());
+  }
+  StepCall call(blocks.data(), nullptr);
+  call.places = places.data();
+  step->run(step->state.get(), call);
+  return Value{results[0], {call.data<char>(operands.size()), results[0].bytes()}};
+}
+
+Value RunReference(const Op& op, const std::vector<Value>& operands) {
+  const auto make = [](const Problem& problem) {
+    return std::optional(MakeReferenceStep(problem));
+  };
+  return *RunStep(make, op, operands);
+}
+
+std::vector<double> ToDoubles(const Value& value) {
+  std::vector<double> numbers(value.type.elements());
+  std::ranges::copy(Cast(value, WEFT_DTYPE_F64).bytes, reinterpret_cast<char*>(numbers.data()));
+  return numbers;
+}
+
+Value FromDoubles(const TensorType& type, const std::vector<double>& numbers) {
+  const TensorType wide = {WEFT_DTYPE_F64, type.dims};
+  const auto* const bytes = reinterpret_cast<const char*>(numbers.data());
+  return Cast({wide, {bytes, bytes + wide.bytes()}}, type.dtype);
+}
+
+std::string AttributeText(const Op& op) {
+  const absl::Overload spell{
+      [](bool flag) -> std::string { return flag ? "true" : "false"; },
+      [](DType dtype) { return std::string(DTypeName(dtype)); },
+      []<typename T>(const std::vector<T>& list) { return "[" + absl::StrJoin(list, ", ") + "]"; },
+      [](const auto& other) { return absl::StrCat(other); }};
+  std::vector<std::string> entries;
+  for (size_t i = 0; i < op.attributes.size(); ++i) {
+    const AttributeDef& def = op.def->attributes[i];
+    if (def.is_required || op.attributes[i] != def.default_value)
+      entries.push_back(absl::StrCat(def.name, ": ", std::visit(spell, op.attributes[i])));
+  }
+  return "{" + absl::StrJoin(entries, ", ") + "}";
+}
+
+std::string Describe(const Op& op, const std::vector<Value>& operands) {
+  std::string text = absl::StrCat(op.def->name, " ", AttributeText(op), " of");
+  for (const Value& operand : operands) absl::StrAppend(&text, " ", operand.type.ToString());
+  return text;
+}
+
+}  // namespace weft::tensor::testing
