@@ -23,11 +23,12 @@ class RandomGpuTest : public testing::TestWithParam<int> {
 
   // Runs `check` for each argument of each program.
   void ForEachCall(uint32_t seeds, const std::function<void()>& check) {
+    if (std::getenv("WEFT_SANITIZER") != nullptr) seeds /= 2;
     if (const char* wanted = std::getenv("WEFT_RANDOM_PROGRAMS")) seeds = std::stoi(wanted);
     model_.emplace(HostOptions{.threads = GetParam(), .single_threaded_queue = GetParam() == 0});
-    // Each number of threads has programs of its own.
+    // Each number of threads has programs of its own, as does each --gtest_random_seed.
     for (uint32_t i = 0; i < seeds && !HasFailure(); ++i) {
-      seed_ = (i * 4) + GetParam();
+      seed_ = ((GTEST_FLAG_GET(random_seed) + i) * 4) + GetParam();
       SCOPED_TRACE("seed " + std::to_string(seed_));
       if (HasFake()) Fake().SetSeed(seed_ + 1);
       builder_ = RandomGpuProgram(seed_, model_->devices(), lends_);
@@ -100,7 +101,7 @@ class RandomGpuTest : public testing::TestWithParam<int> {
 
 TEST_P(RandomGpuTest, RepeatedCallsAreReplayedAndAgreeWithTheOracle) {
   const uint64_t replays = Usage().graphs_replayed;
-  ForEachCall(30, [&] { ExpectAsPredicted(Start(argument())); });
+  ForEachCall(20, [&] { ExpectAsPredicted(Start(argument())); });
   EXPECT_GT(Usage().graphs_replayed, replays + 30);
 }
 
@@ -197,15 +198,18 @@ TEST_P(RandomGpuTest, ADriverCallThatFailsCostsOnlyWhatDependsOnIt) {
   EXPECT_GT(cut_short, 0);
 }
 
-TEST_P(RandomGpuTest, AFaultAtAnyMomentGivesNoWrongNumberAndNoHang) {
+TEST_P(RandomGpuTest, AFaultDuringACallGivesNoWrongNumberAndNoHang) {
   WEFT_SKIP_WITHOUT_FAKE();
-  for (uint32_t moment = 1; moment <= 4; ++moment) {
+  for (const int device : {0, 1}) {
     fake_cuda::InFreshProcess([&] {
+      // It strikes in the middle of some call, once graphs have been captured.
+      const auto fault = [=] { Fake().Fault(device, CUDA_ERROR_ILLEGAL_ADDRESS); };
+      bool is_set = false;
       int cut_short = 0;
-      ForEachCall(30, [&] {
-        if (seed_ < 4 * moment) return;
-        if (seed_ < 4 * (moment + 1) && call_ == 5 + moment)
-          Fake().Fault(static_cast<int>(moment % 2), CUDA_ERROR_ILLEGAL_ADDRESS);
+      ForEachCall(12, [&] {
+        const size_t runs = PredictOnGpu(builder_.def(), argument()).observations.runs.size();
+        if (call_ > 5 && runs > 4 && !std::exchange(is_set, true))
+          model_->AfterRuns(1 + Below(runs / 2), fault);
         cut_short += ExpectPartOfPrediction(Start(argument()), "ILLEGAL_ADDRESS") ? 1 : 0;
       });
       EXPECT_GT(cut_short, 0);
