@@ -17,14 +17,17 @@ uint32_t NewQueueId() {
 
 class DeviceQueues final : public QueuePool {
  public:
-  explicit DeviceQueues(Context& context) : context_(context) {}
+  DeviceQueues(Context& context, Queue::Role role, uint32_t& count)
+      : context_(context), role_(role), count_(count) {}
 
  private:
-  std::unique_ptr<Queue> NewQueue(uint32_t number) override {
-    return std::make_unique<Queue>(context_, NewQueueId(), number);
+  std::unique_ptr<Queue> NewQueue(uint32_t /*number*/) override {
+    return std::make_unique<Queue>(context_, NewQueueId(), count_++, role_);
   }
 
   Context& context_;
+  const Queue::Role role_;
+  uint32_t& count_;  // In all of the device's pools.
 };
 
 void Check(CUresult result, const char* call) {
@@ -75,7 +78,8 @@ Device::Device(int number, DeviceInfo its_info)
     : context(number),
       info(std::move(its_info)),
       memory(context, NewQueueId(), info.memory_bytes),
-      queues(std::make_unique<DeviceQueues>(context)),
+      queues(std::make_unique<DeviceQueues>(context, Queue::Role::kGeneral, queue_count_)),
+      upload_queues(std::make_unique<DeviceQueues>(context, Queue::Role::kReserved, queue_count_)),
       empty_(Buffer::Kind::kEmpty, number, nullptr),
       blank_(Buffer::Kind::kBlank, number, nullptr) {}
 

@@ -39,6 +39,7 @@ class Device {
   const DeviceInfo info;
   DeviceMemory memory;
   const std::unique_ptr<QueuePool> queues;
+  const std::unique_ptr<QueuePool> upload_queues;
   std::atomic<size_t> graph_bytes = 0;  // Of the blocks that kept graphs own.
   std::atomic<uint64_t> graphs_captured = 0;
   std::atomic<uint64_t> graphs_replayed = 0;
@@ -49,6 +50,7 @@ class Device {
 
   static inline constinit std::array<std::atomic<Device*>, kMaxDevices> started_ = {};
 
+  uint32_t queue_count_ = 0;
   Buffer empty_;
   Buffer blank_;
 };

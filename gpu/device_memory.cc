@@ -18,7 +18,7 @@ constexpr size_t kLeastCache = size_t{256} << 20;
 }  // namespace
 
 DeviceMemory::DeviceMemory(Context& context, uint32_t queue_id, size_t limit)
-    : context_(context), limit_(limit), queue_(context, queue_id, 0) {
+    : context_(context), limit_(limit), queue_(context, queue_id, 0, Queue::Role::kReserved) {
   CUmemPoolProps properties = {};
   properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
   properties.location = {CU_MEM_LOCATION_TYPE_DEVICE, context.number()};

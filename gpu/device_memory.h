@@ -27,8 +27,6 @@ class DeviceMemory final : public BufferPool {
   void Trim();
   // Its bytes alone.
   DeviceUsage Usage() const;
-  // Only this class may take a turn on it, since it does so whenever it needs to.
-  const Queue& queue() const { return queue_; }
 
  private:
   Buffer* Grow(FreeList& list, bool is_needed) override;

@@ -10,10 +10,14 @@ constexpr ptrdiff_t kQueuesPerRun = 8;
 // Past this many, runs share streams, and may wait for each other's work.
 constexpr size_t kQueuesPerDevice = 32;
 
+bool Has(std::span<const Point> turns, const Queue& queue) {
+  return std::ranges::count(turns, &queue, &Point::queue) != 0;
+}
+
 }  // namespace
 
-Queue::Queue(Context& context, uint32_t id, uint32_t number)
-    : context_(context), id_(id), number_(number) {
+Queue::Queue(Context& context, uint32_t id, uint32_t number, Role role)
+    : context_(context), id_(id), number_(number), role_(role) {
   const CurrentContext current(context);
   const OutsideCapture outside;
   context.Check(driver.cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING), "cuStreamCreate");
@@ -67,9 +71,7 @@ const Mark& Queue::MarkFor(Ticket ticket) {
 }
 
 Queue& QueuePool::Choose(std::span<const Point> own) {
-  const auto is_own = [&](const std::unique_ptr<Queue>& queue) {
-    return std::ranges::count(own, queue.get(), &Point::queue) != 0;
-  };
+  const auto is_own = [&](const std::unique_ptr<Queue>& queue) { return Has(own, *queue); };
   for (const std::unique_ptr<Queue>& queue : queues_) {
     if (queue->HasPassed(queue->last())) return *queue;
   }
@@ -82,6 +84,13 @@ Queue& QueuePool::Choose(std::span<const Point> own) {
   }
   // There are never more of these than threads that are in a turn at once.
   return *queues_.emplace_back(NewQueue(queues_.size()));
+}
+
+Queue& QueuePool::ChooseOwn(std::span<const Point> own) {
+  for (const std::unique_ptr<Queue>& queue : queues_) {
+    if (!queue->in_turn() && Has(own, *queue)) return *queue;
+  }
+  return Choose(own);
 }
 
 }  // namespace weft::gpu

@@ -37,8 +37,13 @@ struct Mark {
 // otherwise, it needs order_lock and may throw StatusError.
 class Queue {
  public:
+  enum class Role : uint8_t {
+    kGeneral,
+    kReserved,  // For one kind of work, so no op continues it.
+  };
+
   // Queues that may wait for each other need different values of `id`, which should be small.
-  Queue(Context& context, uint32_t id, uint32_t number);
+  Queue(Context& context, uint32_t id, uint32_t number, Role role = Role::kGeneral);
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
   ~Queue();
@@ -47,6 +52,7 @@ class Queue {
   Context& context() const { return context_; }
   CUstream stream() const { return stream_; }
   uint32_t number() const { return number_; }  // Among its device's, for traces.
+  Role role() const { return role_; }
   // Whether the host has queued all of that turn's work.
   bool HasQueued(Ticket ticket) const { return queued_.load(std::memory_order_acquire) >= ticket; }
   // Whether the GPU is known to have done it.
@@ -89,6 +95,7 @@ class Queue {
   Context& context_;
   const uint32_t id_;
   const uint32_t number_;
+  const Role role_;
   CUstream stream_ = nullptr;
 
   Ticket last_ = 0;
@@ -108,6 +115,8 @@ class QueuePool {
   // A queue that is not in a turn: an idle or new one if that is allowed. `own` has the queues that
   // the work's run has used, on any device. Throws StatusError.
   Queue& Choose(std::span<const Point> own);
+  // The same, but one of `own` if it can be.
+  Queue& ChooseOwn(std::span<const Point> own);
 
   std::span<const std::unique_ptr<Queue>> queues() const { return queues_; }
 

@@ -116,7 +116,8 @@ class Transfer : public std::enable_shared_from_this<Transfer<Result>> {
     const bool is_new = kUploads && !buffer.has_memory();
     const std::array access = {
         Access{&buffer, kUploads ? Access::kWrite : Access::kRead, is_sole_}};
-    Work work(device_, &op_, std::span(access).first(is_new ? 0 : 1));
+    Work work(device_, &op_, std::span(access).first(is_new ? 0 : 1), nullptr,
+              kUploads && is_direct_ ? Work::Kind::kUpload : Work::Kind::kGeneral);
     if (is_new) on_device_ = {work.Allocate(size_), host_.dtype(), host_.shape()};
     const CUdeviceptr address = Buffer::Of(on_device_).address + offset;
     if constexpr (kUploads) {
@@ -183,6 +184,7 @@ AsyncValueRef<DeviceTensor> StartUpload(const ExecutionContext& op, const Tensor
   device.memory.CheckFits(size);
   DeviceTensor blank(device.Blank(size), source.dtype(), source.shape());
   if (size == 0) return MakeValue<DeviceTensor>(std::move(blank));
+  const CurrentContext current(device.context);
   const PointerFacts facts =
       size >= kLeastDirectBytes ? DescribePointer(source.data()) : PointerFacts();
   const bool is_direct = facts.type == CU_MEMORYTYPE_HOST && facts.bytes_from_here >= size;

@@ -20,24 +20,26 @@ namespace {
 
 }  // namespace
 
-[[gnu::always_inline]] inline void Work::BeginTurn(std::span<const Access> accesses) {
+Queue& Work::ChooseQueue(Kind kind) {
+  const auto own = footprint_ != nullptr ? std::span(footprint_->last_turns) : std::span<Point>();
+  if (capture_ != nullptr) return capture_->queues().Choose(own);
+  return kind == Kind::kUpload ? gpu_.upload_queues->ChooseOwn(own) : gpu_.queues->Choose(own);
+}
+
+[[gnu::always_inline]] inline void Work::BeginTurn(std::span<const Access> accesses, Kind kind) {
   Queue* queue = nullptr;
   bool is_only_follower = false;
   for (const auto [buffer, mode, is_sole] : accesses) {
     const Point written = buffer->written;
     if (written.queue == nullptr || written.ticket != written.queue->last() ||
         buffer->device != device || buffer->capture != capture_ || written.queue->in_turn() ||
-        written.queue == &gpu_.memory.queue())
+        written.queue->role() == Queue::Role::kReserved)
       continue;
     is_only_follower = is_sole || mode == Access::kWrite;
     if (queue == nullptr || is_only_follower) queue = written.queue;
     if (is_only_follower) break;
   }
-  if (queue == nullptr) {
-    QueuePool& pool = capture_ != nullptr ? capture_->queues() : *gpu_.queues;
-    queue = &pool.Choose(footprint_ != nullptr ? std::span(footprint_->last_turns)
-                                               : std::span<Point>());
-  }
+  if (queue == nullptr) queue = &ChooseQueue(kind);
   const Point here = turn_.here = queue->BeginTurn(is_only_follower);
   stream = queue->stream();
   if (footprint_ != nullptr) footprint_->AddTurn(here);
@@ -63,7 +65,7 @@ namespace {
 }
 
 Work::Work(Device& device, const WeftContext* op, std::span<const Access> accesses,
-           WeftGpuObject* module)
+           WeftGpuObject* module, Kind kind)
     : WeftGpuWork{&kApi, nullptr, device.context.number()},
       gpu_(device),
       current_(device.context),
@@ -78,7 +80,7 @@ Work::Work(Device& device, const WeftContext* op, std::span<const Access> access
   try {
     device.context.CheckHealthy();
     OrderLock lock(order_lock);
-    BeginTurn(accesses);
+    BeginTurn(accesses, kind);
     if (module != nullptr) footprint_->Hold(*module);
     for (const auto [buffer, mode, is_sole] : accesses) {
       // A span should not include the wait for its operands.

@@ -31,10 +31,17 @@ struct Access {
 // Everything but the destructor throws StatusError.
 class Work : public WeftGpuWork {
  public:
+  enum class Kind : uint8_t {
+    kGeneral,
+    // A whole upload. A run may queue many before anything reads the first, so they get a stream of
+    // their own: there they end in order, and no kernel lies behind them.
+    kUpload,
+  };
+
   // It continues the stream whose last turn wrote one of the buffers, or else takes another. `op`
   // is null for work of no run, whose maker must wait for it. The run keeps `module`, if given.
   Work(Device& device, const WeftContext* op, std::span<const Access> accesses = {},
-       WeftGpuObject* module = nullptr);
+       WeftGpuObject* module = nullptr, Kind kind = Kind::kGeneral);
   Work(const Work&) = delete;
   Work& operator=(const Work&) = delete;
   ~Work() {
@@ -84,7 +91,8 @@ class Work : public WeftGpuWork {
     Point here;
   };
 
-  void BeginTurn(std::span<const Access> accesses);
+  void BeginTurn(std::span<const Access> accesses, Kind kind);
+  Queue& ChooseQueue(Kind kind);
   void Use(Buffer& buffer, bool writes, OrderLock& lock);
   void CheckDevice(const WeftGpuObject& object, const char* what) const;
 

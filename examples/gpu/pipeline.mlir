@@ -1,5 +1,5 @@
-// Takes square roots on the GPU, a chunk at a time. No chunk depends on another, so each gets a
-// stream, and one is uploaded while a second is computed and a third is downloaded.
+// Takes square roots on the GPU, a chunk at a time. No chunk depends on another, so one is
+// uploaded while a second is computed and a third is downloaded.
 func.func @process(%module: !weft_gpu.module, %steps: i32, %chunk: !tfrt_tensor.tensor,
                    %filled: !tfrt.chain) -> !tfrt_tensor.tensor {
   %squares = weft_gpu.upload %chunk after(%filled)

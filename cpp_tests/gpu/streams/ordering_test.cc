@@ -94,6 +94,24 @@ TEST_F(OrderingTest, CallsDoNotWaitForEachOther) {
   EXPECT_TRUE(Unordered(Named("add").at(0), Named("add").at(1)));
 }
 
+TEST_F(OrderingTest, NoKernelLiesBehindALaterUpload) {
+  constexpr size_t kChunks = 20;  // More than a call has streams.
+  const Function main = Main({kHostTensor, "i32"}, [](GpuOps& ops) {
+    Values results;
+    while (results.size() < kChunks) results.push_back(ops.Download(ops.Add(ops.Upload(0), 1)));
+    return results;
+  });
+  const Tensor chunk = *gpu::AllocatePinned(WEFT_DTYPE_I32, {1 << 16});
+  std::ranges::fill(chunk.Elements<int32_t>(), 1);
+  Fake().RecordOperations();
+  for (const AsyncValue& result : Call(main, chunk, 2)) EXPECT_EQ(Read(result)[0], 3);
+  const std::vector<Operation> uploads = Named("cuMemcpyHtoDAsync");
+  ASSERT_EQ(uploads.size(), kChunks);
+  const auto with_uploads = testing::Field(&Operation::stream, uploads[0].stream);
+  EXPECT_THAT(uploads, Each(with_uploads));
+  EXPECT_THAT(Named("add"), Each(testing::Not(with_uploads)));
+}
+
 TEST_F(OrderingTest, CpuOpsRunWhileTheGpuIsBusyAndNoThreadBlocks) {
   Register<[](int32_t x, ExecutionContext context) {
     return context.Async([x] { return x + 1; });
