@@ -38,6 +38,16 @@ Status ReadAndWait(const DeviceTensor& tensor, auto read) {
   return WaitUntilPassed(end);
 }
 
+// A stream that waited for an event of the embedder's capture would join that capture.
+void CheckNotCapturing(Context& context, CUstream stream) {
+  const CurrentContext current(context);
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  context.Check(driver.cuStreamIsCapturing(stream, &status), "cuStreamIsCapturing");
+  if (status == CU_STREAM_CAPTURE_STATUS_NONE) return;
+  throw StatusError({StatusCode::kFailedPrecondition,
+                     "the stream is being captured, and weft's work cannot join its CUDA graph"});
+}
+
 std::shared_ptr<Event> RecordOn(Context& context, CUstream stream) {
   auto event = std::make_shared<Event>(context);
   event->Record(stream);
@@ -48,6 +58,7 @@ std::shared_ptr<Event> RecordOn(Context& context, CUstream stream) {
 struct Loan {
   ~Loan() {
     try {
+      CheckNotCapturing(event->context(), stream);
       event->Record(stream);
       const OrderLock lock(order_lock);
       buffer->AddForeignUse(std::move(event));
@@ -129,6 +140,7 @@ Result<DeviceTensor> Borrow(ForeignMemory memory) {
                                  " bytes, but the allocation ends after ", facts.bytes_from_here));
     }
     Device& device = Device::Get(facts.device);
+    CheckNotCapturing(device.context, memory.stream);
     BufferRef buffer = BufferRef::Adopt(
         new Buffer(memory.writable ? Buffer::Kind::kForeignWritable : Buffer::Kind::kForeign,
                    facts.device, [](WeftGpuObject* self) { delete static_cast<Buffer*>(self); }));
@@ -146,6 +158,7 @@ Result<std::shared_ptr<const void>> Lend(const DeviceTensor& tensor, CUstream_st
     Context& context = Device::Get(buffer.device).context;
     context.CheckHealthy();
     if (!buffer.has_memory()) return std::shared_ptr<const void>();
+    CheckNotCapturing(context, stream);
     const CurrentContext current(context);
     std::vector<std::shared_ptr<Event>> before;
     {

@@ -63,6 +63,7 @@
   X(cuStreamCreate)              \
   X(cuStreamDestroy)             \
   X(cuStreamEndCapture)          \
+  X(cuStreamIsCapturing)         \
   X(cuStreamSynchronize)         \
   X(cuStreamWaitEvent)           \
   X(cuThreadExchangeStreamCaptureMode)

@@ -56,7 +56,7 @@ struct ForeignMemory {
   DType dtype;
   Shape shape;
   // weft uses the memory after the work that is queued on this stream now. Null is CUDA's legacy
-  // default stream.
+  // default stream. It must not be capturing.
   CUstream_st* stream = nullptr;
   // If set, an op that writes the tensor always does so in this memory, so the program must order
   // its readers before that op. If not, such an op works on a copy.
@@ -71,7 +71,7 @@ WEFT_EXPORT Result<DeviceTensor> Borrow(ForeignMemory memory);
 
 // Makes `stream` wait for the tensor, without blocking the host, and gives its address. The memory
 // may be read by any work that is queued on `stream` before the last copy of the pointer goes.
-// The stream must last until then.
+// The stream must last until then, and not be capturing.
 WEFT_EXPORT Result<std::shared_ptr<const void>> Lend(const DeviceTensor& tensor,
                                                      CUstream_st* stream);
 

@@ -215,6 +215,18 @@ TEST_F(EmbedderTest, BadMemoryIsRefused) {
               FailsWith(kInvalid, "the allocation ends"));
 }
 
+TEST_F(EmbedderTest, ItsCaptureIsRefusedAndLeftWhole) {
+  const DeviceTensor x = OnGpu({1, 2, 3, 4});
+  ASSERT_EQ(driver.cuStreamBeginCapture(stream_, CU_STREAM_CAPTURE_MODE_GLOBAL), CUDA_SUCCESS);
+  const auto refused = FailsWith(StatusCode::kFailedPrecondition, "is being captured");
+  EXPECT_THAT(gpu::Borrow(Memory(false)), refused);
+  EXPECT_THAT(gpu::Lend(x, stream_), refused);
+  CUgraph graph = nullptr;
+  ASSERT_EQ(driver.cuStreamEndCapture(stream_, &graph), CUDA_SUCCESS);
+  driver.cuGraphDestroy(graph);
+  EXPECT_THAT(Read(x), ElementsAre(1, 2, 3, 4));
+}
+
 TEST_F(EmbedderTest, TheThreadsContextIsLeftAsItWas) {
   WEFT_SKIP_WITHOUT_GPUS(2);
   CUcontext before = nullptr;

@@ -20,8 +20,7 @@
   X(cuMemAllocAsync)                   \
   X(cuMemFree)                         \
   X(cuMemGetInfo)                      \
-  X(cuModuleGetFunction)               \
-  X(cuStreamIsCapturing)
+  X(cuModuleGetFunction)
 
 namespace weft::fake_cuda {
 
