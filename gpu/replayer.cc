@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <list>
 #include <mutex>
@@ -28,6 +29,8 @@ constexpr int kMaxFailures = 3;
 constexpr size_t kMostStagedBytes = size_t{4} << 20;
 // An input is staged once its address has changed this often.
 constexpr uint8_t kMovesBeforeStaging = 2;
+
+constinit std::atomic<bool> may_capture = true;
 
 // Everything that a sequence's work depends on, other than the addresses of `tensors`.
 struct Inputs {
@@ -148,7 +151,7 @@ class GraphReplayer final : public Replayer {
       taken.splice(taken.end(), idle_, found);
       return taken;
     }
-    if (!NoteMiss(call, inputs) || credit_ < kCallsPerCapture) return taken;
+    if (!may_capture || !NoteMiss(call, inputs) || credit_ < kCallsPerCapture) return taken;
     credit_ -= kCallsPerCapture;
     std::vector<bool> is_staged;
     for (const TensorInput& input : inputs.tensors) is_staged.push_back(IsStaged(input));
@@ -211,6 +214,8 @@ class GraphReplayer final : public Replayer {
 }  // namespace
 
 std::unique_ptr<Replayer> NewReplayer() { return std::make_unique<GraphReplayer>(); }
+
+void AllowGraphCapture(bool allowed) { may_capture = allowed; }
 
 void DropIdleGraphs(int device) {
   GraphReplayer::Entries dropped;

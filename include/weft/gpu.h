@@ -90,6 +90,10 @@ WEFT_EXPORT Status SetMemoryLimit(size_t bytes, int device = 0);
 // until the GPUs have finished with that memory.
 WEFT_EXPORT Status TrimMemory();
 
+// Whether calls that start from now on may capture graphs, as they do by default. During a capture,
+// CUDA fails any thread's call that waits for the whole GPU, such as cudaDeviceSynchronize.
+WEFT_EXPORT void AllowGraphCapture(bool allowed);
+
 }  // namespace gpu
 }  // namespace weft
 

@@ -59,6 +59,16 @@ TEST_F(ReplayTest, ARepeatedSequenceIsCapturedOnce) {
   EXPECT_EQ(replays(), 9);
 }
 
+TEST_F(ReplayTest, AnEmbedderCanForbidCaptures) {
+  const Function main = Mixed();
+  const DeviceTensor x = OnGpu({1, 1, 1, 1});
+  for (const bool allowed : {false, true}) {
+    gpu::AllowGraphCapture(allowed);
+    for (int call = 0; call < 4; ++call) EXPECT_THAT(Read(Call(main, x, 1)[0]), Each(16));
+    EXPECT_EQ(captures(), allowed ? 1 : 0);
+  }
+}
+
 TEST_F(ReplayTest, AGraphWithNewBlocksIsNotLaunchedOnTheAllocatorsStream) {
   WEFT_SKIP_WITHOUT_FAKE();
   const Function main = Mixed();
