@@ -28,6 +28,9 @@ constexpr int kWaitPerPause = 64;
 constexpr microseconds kShortestPause(20);
 constexpr microseconds kLongestPause(1000);
 
+constexpr size_t kMostWaitingReleases = 256;
+constexpr size_t kMostWaitingBytes = size_t{2} << 30;
+
 // The run stays pending until it has been run.
 struct RunTask : WeftTask {
   RunTask(Run& owner, absl::AnyInvocable<void()> work)
@@ -57,6 +60,7 @@ struct Watch {
 
 struct Release {
   Context* context;
+  size_t bytes;
   absl::AnyInvocable<void()> run;
 };
 
@@ -101,6 +105,14 @@ class CompletionThread {
     const std::lock_guard lock(mutex_);
     releases_.push_back(std::move(release));
     changed_.notify_one();
+  }
+
+  bool HasOverdueReleases() {
+    const std::lock_guard lock(mutex_);
+    if (releases_.size() > kMostWaitingReleases) return true;
+    size_t bytes = 0;
+    for (const Release& release : releases_) bytes += release.bytes;
+    return bytes > kMostWaitingBytes;
   }
 
   void RunReleases() {
@@ -231,14 +243,18 @@ void Post(Run& run, bool blocking, absl::AnyInvocable<void()> work) {
   blocking ? run.scheduler().EnqueueBlocking(task) : run.scheduler().Enqueue(task);
 }
 
-void ReleaseWhenIdle(Context& context, absl::AnyInvocable<void()> release) noexcept {
+void ReleaseWhenIdle(Context& context, size_t bytes, absl::AnyInvocable<void()> release) noexcept {
   try {
-    CompletionThread::Get().Add({&context, std::move(release)});
+    CompletionThread::Get().Add({&context, bytes, std::move(release)});
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     // With no memory or thread for that, the resource lasts as long as the process.
   }
 }
 
 void ReleaseNow() { CompletionThread::Get().RunReleases(); }
+
+void ReleaseIfOverdue() {
+  if (CompletionThread::Get().HasOverdueReleases()) ReleaseNow();
+}
 
 }  // namespace weft::gpu

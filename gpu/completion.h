@@ -2,6 +2,7 @@
 #ifndef WEFT_GPU_COMPLETION_H_
 #define WEFT_GPU_COMPLETION_H_
 
+#include <cstddef>
 #include <cstdint>
 
 #include "absl/functional/any_invocable.h"
@@ -28,10 +29,13 @@ Status WaitUntilPassed(Point point) noexcept;
 void Post(Run& run, bool blocking, absl::AnyInvocable<void()> work);
 
 // For releases that make the caller wait for all of a GPU's work, such as cuModuleUnload. It runs
-// on the completion thread once that has nothing to watch, with `context` current.
-void ReleaseWhenIdle(Context& context, absl::AnyInvocable<void()> release) noexcept;
+// on the completion thread once that has nothing to watch, with `context` current. `bytes` is the
+// page-locked memory that it frees.
+void ReleaseWhenIdle(Context& context, size_t bytes, absl::AnyInvocable<void()> release) noexcept;
 // Runs those that are waiting, on this thread.
 void ReleaseNow();
+// The same, if too many are. A busy process may never be idle, so call it before making more.
+void ReleaseIfOverdue();
 
 }  // namespace weft::gpu
 

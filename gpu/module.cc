@@ -20,7 +20,7 @@ constexpr size_t kLogBytes = 16 << 10;
 void Destroy(WeftGpuObject* object) {
   const std::unique_ptr<LoadedModule> module(static_cast<LoadedModule*>(object));
   if (module->handle == nullptr) return;
-  ReleaseWhenIdle(Device::Get(module->device).context,
+  ReleaseWhenIdle(Device::Get(module->device).context, 0,
                   [handle = module->handle] { driver.cuModuleUnload(handle); });
 }
 
@@ -107,6 +107,7 @@ std::string Advice(std::string_view name, const std::vector<DeviceFunction>& fun
 Module LoadedModule::Load(Device& device, const std::string& image, std::string_view name) {
   static constinit std::atomic<uint32_t> count = 0;
   device.context.CheckHealthy();
+  ReleaseIfOverdue();
   const CurrentContext current(device.context);
   const OutsideCapture outside;
   const auto module = internal::GpuRef<LoadedModule>::Adopt(new LoadedModule{

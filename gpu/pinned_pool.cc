@@ -34,6 +34,7 @@ class PinnedPool {
     if (block) free_bytes_ -= size;
     lock.unlock();
     if (!block) {
+      ReleaseIfOverdue();
       Blocks made = {{size, {nullptr, &context}}};
       block = made.extract(size);
       const CurrentContext current(context);
@@ -51,7 +52,7 @@ class PinnedPool {
     in_use_ -= size;
     // Those that are free already may be of sizes that no longer come up.
     if (free_bytes_ + size > kPinnedBudget) ReleaseFreeBlocks();
-    if (size > kPinnedBudget) return Release(block.mapped());
+    if (size > kPinnedBudget) return Release(size, block.mapped());
     free_bytes_ += size;
     free_.insert(std::move(block));
   }
@@ -62,11 +63,12 @@ class PinnedPool {
   }
 
  private:
-  static void Release(Block block) {
-    ReleaseWhenIdle(*block.context, [memory = block.memory] { driver.cuMemFreeHost(memory); });
+  static void Release(size_t size, Block block) {
+    ReleaseWhenIdle(*block.context, size,
+                    [memory = block.memory] { driver.cuMemFreeHost(memory); });
   }
   void ReleaseFreeBlocks() {
-    for (const auto& [size, block] : free_) Release(block);
+    for (const auto& [size, block] : free_) Release(size, block);
     free_.clear();
     free_bytes_ = 0;
   }

@@ -1,10 +1,13 @@
 // Which work may overlap, and what the host waits for.
 #include <algorithm>
 #include <atomic>
+#include <memory>
 #include <thread>
 
 #include "weft/cpp_tests/gpu/streams/gpu_fixture.h"
 #include "weft/executor/trace.h"
+#include "weft/gpu/completion.h"
+#include "weft/gpu/device.h"
 
 namespace weft::test {
 namespace {
@@ -163,6 +166,26 @@ TEST_F(OrderingTest, ARunKeepsAModuleThatItWasGivenUntilTheGpuHasFinished) {
     Call(main, module);
     EXPECT_EQ(holders(), before + 1);
   }
+}
+
+TEST_F(OrderingTest, ReleasesDoNotPileUpWhileTheGpuIsNeverIdle) {
+  const Function main = Warmed([](GpuOps& ops) { return Values{ops.Filled(1)}; });
+  const PausedDevices paused;
+  Call(main, 1);
+  const auto released = std::make_shared<std::atomic<int>>();
+  const auto release = [&](int count, size_t bytes) {
+    for (; count > 0; --count)
+      gpu::ReleaseWhenIdle(gpu::Device::Get(0).context, bytes, [released] { ++*released; });
+  };
+  release(2, size_t{1} << 30);
+  const Tensor first = *gpu::AllocatePinned(WEFT_DTYPE_I8, {1});
+  EXPECT_EQ(*released, 0);
+  release(1, 1);
+  const Tensor second = *gpu::AllocatePinned(WEFT_DTYPE_I8, {1});
+  EXPECT_EQ(*released, 3);
+  release(257, 0);
+  EXPECT_TRUE(Run([](GpuOps& ops) { return Values{ops.Module()}; })[0].status().ok());
+  EXPECT_EQ(*released, 260);
 }
 
 TEST_F(OrderingTest, CancellingFailsADownloadAtOnce) {
