@@ -1,0 +1,24 @@
+// What a checked target means for the compiler.
+#ifndef WEFT_COMPILER_TARGET_BACK_ENDS_H_
+#define WEFT_COMPILER_TARGET_BACK_ENDS_H_
+
+#include <string>
+#include <vector>
+
+#include "weft/target.h"
+
+namespace weft::target {
+
+struct BackEnds {
+  bool is_reference = false;  // Whether the host runs `ref`, rather than `cpu`.
+  bool has_gpu = false;
+  // One for each option that is only a hint, and that weft has no use for.
+  std::vector<std::string> notes;
+};
+
+// UNIMPLEMENTED if weft cannot run a kind, or cannot do what an option demands.
+Result<BackEnds> ChooseBackEnds(const Target& target);
+
+}  // namespace weft::target
+
+#endif  // WEFT_COMPILER_TARGET_BACK_ENDS_H_

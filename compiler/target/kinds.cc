@@ -1,0 +1,74 @@
+#include "weft/compiler/target/kinds.h"
+
+#include <algorithm>
+#include <array>
+
+namespace weft::target {
+namespace {
+
+using enum OptionType;
+
+constexpr auto kCommon = std::to_array<OptionDef>({
+    {"device", kString},
+    {"from_device", kInteger},
+    {"host", kTarget},
+    {"keys", kList},
+    {"libs", kList},
+    {"model", kString},
+    {"tag", kString},
+    {"target_device_type", kInteger},
+});
+constexpr auto kLlvm = std::to_array<OptionDef>({
+    {"fast-math", kBoolean},
+    {"mabi", kString},
+    {"mattr", kList},
+    {"mcpu", kString},
+    {"mfloat-abi", kString},
+    {"mtriple", kString},
+    {"num-cores", kInteger},
+    {"opt-level", kInteger},
+    {"system-lib", kBoolean},
+});
+constexpr auto kC = std::to_array<OptionDef>({{"march", kString}, {"mcpu", kString}});
+constexpr auto kCuda = std::to_array<OptionDef>({
+    {"arch", kString},
+    {"max_num_threads", kInteger, 1024},
+    {"max_threads_per_block", kInteger},
+    {"thread_warp_size", kInteger, 32},
+});
+
+constexpr auto kKinds = std::to_array<Kind>({
+    {"cpu", DeviceType::kCpu, kLlvm},    {"llvm", DeviceType::kCpu, kLlvm},
+    {"ref", DeviceType::kCpu},           {"cuda", DeviceType::kCuda, kCuda},
+    {"c", DeviceType::kCpu, kC},         {"stackvm", DeviceType::kCpu},
+    {"nvptx", DeviceType::kCuda},        {"rocm", DeviceType::kRocm},
+    {"opencl", DeviceType::kOpenCl},     {"metal", DeviceType::kMetal},
+    {"vulkan", DeviceType::kVulkan},     {"webgpu", DeviceType::kWebGpu},
+    {"hexagon", DeviceType::kHexagon},   {"sdaccel", DeviceType::kOpenCl},
+    {"aocl", DeviceType::kOpenCl},       {"aocl_sw_emu", DeviceType::kOpenCl},
+    {"ext_dev", DeviceType::kExtension}, {"hybrid", DeviceType::kCpu},
+    {"composite", DeviceType::kCpu},     {"test", DeviceType::kCpu},
+});
+
+constexpr auto kBackEnds =
+    std::to_array<std::string_view>({"bnns", "clml", "cmsis-nn", "compute-library", "ethos-n",
+                                     "ethos-n77", "ethos-n78", "ethos-u", "vitis-ai"});
+
+}  // namespace
+
+std::vector<OptionDef> Kind::AllOptions() const {
+  std::vector<OptionDef> all(options.begin(), options.end());
+  all.insert(all.end(), kCommon.begin(), kCommon.end());
+  return all;
+}
+
+std::span<const Kind> AllKinds() { return kKinds; }
+
+const Kind* FindKind(std::string_view name) {
+  const auto* found = std::ranges::find(kKinds, name, &Kind::name);
+  return found != kKinds.end() ? found : nullptr;
+}
+
+std::span<const std::string_view> WellKnownBackEnds() { return kBackEnds; }
+
+}  // namespace weft::target
