@@ -67,6 +67,11 @@ void AddPluginOption(CLI::App& app, std::vector<std::string>& plugins) {
       ->type_name("LIB");
 }
 
+void AddTargetOption(CLI::App& app, std::optional<std::string>& target) {
+  AddOptional(app, "--target", target, "What tensor ops run on, such as ref (default: cpu)")
+      ->type_name("TARGET");
+}
+
 void AddProgramOption(CLI::App& app, std::string& file) {
   app.add_option("FILE", file, "MLIR, a compiled file, or - for standard input")
       ->required()
@@ -104,17 +109,22 @@ void AddCallOptions(CLI::App& app, CallOptions& options) {
       ->type_name("N");
   AddDuration(app, "--timeout", options.timeout,
               "Fail if a call takes longer than this, such as 2s or 500ms");
+  AddTargetOption(app, options.target);
+  AddPluginOption(app, options.plugins);
+}
+
+void AddReportOptions(CLI::App& app, CallOptions& options) {
   AddOptional(app, "--trace", options.trace, "Write a trace that Perfetto and Chrome can open")
       ->type_name("OUT");
   app.add_flag("--profile", options.profile,
                "Print the time of each kernel and the critical path, on standard error");
-  AddPluginOption(app, options.plugins);
 }
 
 void AddRun(CLI::App& parent, Action& action) {
   auto [app, options] =
       AddCommand(parent, "run", "Call a function and print its results", &Run, action);
   AddCallOptions(app, options.call);
+  AddReportOptions(app, options.call);
   AddOptional(app, "--output-dir", options.output_dir, "Write each tensor result as DIR/NAME.npy")
       ->type_name("DIR");
   app.footer("Example: weft run program.mlir --function add --arg 2 --arg -3");
@@ -124,10 +134,35 @@ void AddBench(CLI::App& parent, Action& action) {
   auto [app, options] =
       AddCommand(parent, "bench", "Time warm calls of a function", &Bench, action);
   AddCallOptions(app, options.call);
+  AddReportOptions(app, options.call);
   AddDuration(app, "--duration", options.duration,
               "How long to measure (default: " + FormatDuration(options.duration) + ")");
   app.add_flag("--json", options.json, "Print median_ns, p99_ns and runs as a JSON object");
   app.footer("What kernels print is discarded.\nExample: weft bench program.mlir --arg 20 --json");
+}
+
+void AddTolerance(CLI::App& app, const std::string& name, std::vector<ToleranceSetting>& settings,
+                  const std::string& kind) {
+  const auto append = [name, &settings](const std::string& text) {
+    const Result<ToleranceSetting> setting = ToleranceSetting::Parse(text);
+    if (!setting.ok()) throw CLI::ValidationError(name, std::string(setting.status().message()));
+    settings.push_back(*setting);
+  };
+  app.add_option_function<std::string>(
+         name, append, "The " + kind + " tolerance for floats, or for one type; repeatable")
+      ->trigger_on_parse()
+      ->type_name("[TYPE=]X");
+}
+
+void AddVerify(CLI::App& parent, Action& action) {
+  auto [app, options] =
+      AddCommand(parent, "verify", "Compare a target's results with those of ref", &Verify, action);
+  AddCallOptions(app, options.call);
+  AddTolerance(app, "--atol", options.absolute, "absolute");
+  AddTolerance(app, "--rtol", options.relative, "relative");
+  app.footer(
+      "If they differ, it names the first op that does, and exits with 1.\nExample: weft verify "
+      "model.mlir --random-inputs");
 }
 
 void AddCompile(CLI::App& parent, Action& action) {
@@ -139,6 +174,8 @@ void AddCompile(CLI::App& parent, Action& action) {
   app.add_option("-o,--output", options.output, "The file to write, or - for standard output")
       ->required()
       ->type_name("OUT");
+  AddTargetOption(app, options.target);
+  AddPluginOption(app, options.plugins);
   app.footer("Example: weft compile program.mlir -o program.weft");
 }
 
@@ -191,7 +228,8 @@ int WeftMain(int argc, char** argv) {
   app.require_subcommand(1);
   app.failure_message(&DescribeBadUsage);
   Action action = [](ErrorPrinter&) { return Status(); };
-  for (const auto add : {&AddRun, &AddCompile, &AddInspect, &AddKernels, &AddDevices, &AddBench})
+  for (const auto add :
+       {&AddRun, &AddCompile, &AddInspect, &AddKernels, &AddDevices, &AddBench, &AddVerify})
     add(app, action);
   app.footer(
       "Run 'weft SUBCOMMAND --help' for its options.\n"

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "weft/status.h"
+#include "weft/tools/cli/tolerance.h"
 #include "weft/tools/common/duration.h"
 #include "weft/tools/common/error_printer.h"
 
@@ -23,10 +24,11 @@ struct InputOptions {
   uint32_t seed = 0;
 };
 
-// Which function to call, and how: what `run` and `bench` share.
+// Which function to call, and how: what `run`, `bench` and `verify` share.
 struct CallOptions {
   std::string file;
   std::optional<std::string> function;
+  std::optional<std::string> target;
   std::vector<std::string> arguments;
   InputOptions inputs;
   std::vector<std::string> plugins;
@@ -51,11 +53,20 @@ struct BenchOptions {
 };
 Status Bench(const BenchOptions& options, ErrorPrinter& errors);
 
-struct CompileOptions {
+struct VerifyOptions {
+  CallOptions call;
+  std::vector<ToleranceSetting> absolute;
+  std::vector<ToleranceSetting> relative;
+};
+Status Verify(const VerifyOptions& options, ErrorPrinter& errors);
+
+struct CompileFileOptions {
   std::string file;
   std::string output;
+  std::optional<std::string> target;
+  std::vector<std::string> plugins;
 };
-Status CompileFile(const CompileOptions& options, ErrorPrinter& errors);
+Status CompileFile(const CompileFileOptions& options, ErrorPrinter& errors);
 
 struct InspectOptions {
   std::string file;

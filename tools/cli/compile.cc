@@ -4,12 +4,13 @@
 
 #include "weft/executor/format/reader.h"
 #include "weft/tools/cli/commands.h"
+#include "weft/tools/cli/prepared_call.h"
 #include "weft/tools/common/files.h"
 #include "weft/tools/common/loading.h"
 
 namespace weft::tools {
 
-Status CompileFile(const CompileOptions& options, ErrorPrinter& errors) {
+Status CompileFile(const CompileFileOptions& options, ErrorPrinter& errors) {
   WEFT_RETURN_IF_ERROR(CheckNotInput(options.output, options.file));
   if (options.output == "-" && isatty(STDOUT_FILENO) != 0) {
     return {StatusCode::kInvalidArgument, "a compiled file is not text; redirect standard output"};
@@ -19,7 +20,10 @@ Status CompileFile(const CompileOptions& options, ErrorPrinter& errors) {
     return Status(StatusCode::kInvalidArgument, "expected MLIR, found a compiled file")
         .At({.file = input.name});
   }
-  WEFT_ASSIGN_OR_RETURN(const std::string bytes, CompileIfText(std::move(input), errors));
+  WEFT_ASSIGN_OR_RETURN(const auto host, MakeHost(1, options.plugins, errors));
+  const std::string target = options.target.value_or("");
+  WEFT_ASSIGN_OR_RETURN(const std::string bytes,
+                        CompileIfText(std::move(input), errors, {target, host.get()}));
   return WriteOutput(options.output, [&](const ByteSink& sink) { sink(bytes); });
 }
 

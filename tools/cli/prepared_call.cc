@@ -94,8 +94,15 @@ Result<std::unique_ptr<HostContext>> MakeHost(int threads, std::span<const std::
 }
 
 Result<PreparedCall> PrepareCall(const CallOptions& options, ErrorPrinter& errors) {
+  WEFT_ASSIGN_OR_RETURN(InputFile input, ReadInput(options.file));
+  return PrepareCall(options, std::move(input), errors);
+}
+
+Result<PreparedCall> PrepareCall(const CallOptions& options, InputFile input,
+                                 ErrorPrinter& errors) {
   WEFT_ASSIGN_OR_RETURN(auto host, MakeHost(options.threads, options.plugins, errors));
-  WEFT_ASSIGN_OR_RETURN(Program program, LoadProgram(*host, options.file, errors));
+  WEFT_ASSIGN_OR_RETURN(Program program,
+                        LoadProgram(*host, std::move(input), options.target.value_or(""), errors));
   WEFT_ASSIGN_OR_RETURN(Function function, options.function
                                                ? program.Find(*options.function)
                                                : DefaultFunction(program, InputName(options.file)));

@@ -29,6 +29,8 @@ struct PreparedCall {
   Status CheckOutput(const std::string& output) const;
 };
 Result<PreparedCall> PrepareCall(const CallOptions& options, ErrorPrinter& errors);
+// The same, once `options.file` has been read.
+Result<PreparedCall> PrepareCall(const CallOptions& options, InputFile input, ErrorPrinter& errors);
 
 }  // namespace weft::tools
 

@@ -18,25 +18,35 @@ Status RegisterBuiltInKernels(const HostContext& host) {
   return RegisterTestKernels(host.kernels());
 }
 
-Result<std::string> CompileIfText(InputFile input, ErrorPrinter& errors) {
+Result<std::string> CompileIfText(InputFile input, ErrorPrinter& errors,
+                                  const CompileOptions& options) {
   // MLIR would take it for an empty module, but it is what a failed step of a pipeline leaves.
   if (input.contents.empty()) {
     return Status(StatusCode::kInvalidArgument, "expected a program, found an empty file")
         .At({.file = input.name});
   }
   if (LooksCompiled(input.contents)) return std::move(input.contents);
-  Result<std::string> compiled = Compile({input.name, input.contents, input.folder});
+  Result<std::string> compiled = Compile({input.name, input.contents, input.folder}, options);
   errors.AddSource(std::move(input));
   return compiled;
+}
+
+Result<Program> LoadProgram(const HostContext& host, InputFile input, std::string_view target,
+                            ErrorPrinter& errors) {
+  const std::string name = input.name;
+  WEFT_ASSIGN_OR_RETURN(std::string bytes,
+                        CompileIfText(std::move(input), errors, {target, &host}));
+  Result<Program> program = Program::Load(host, std::move(bytes));
+  const Status status =
+      program.ok() ? CheckCompiledFor(program->target(), {target, &host}) : program.status();
+  if (status.ok()) return program;
+  return OrAt(status, {.file = name});
 }
 
 Result<Program> LoadProgram(const HostContext& host, const std::string& path,
                             ErrorPrinter& errors) {
   WEFT_ASSIGN_OR_RETURN(InputFile input, ReadInput(path));
-  WEFT_ASSIGN_OR_RETURN(std::string bytes, CompileIfText(std::move(input), errors));
-  Result<Program> program = Program::Load(host, std::move(bytes));
-  if (program.ok()) return program;
-  return OrAt(program.status(), {.file = InputName(path)});
+  return LoadProgram(host, std::move(input), "", errors);
 }
 
 }  // namespace weft::tools

@@ -3,7 +3,9 @@
 #define WEFT_TOOLS_COMMON_LOADING_H_
 
 #include <string>
+#include <string_view>
 
+#include "weft/compiler/compile_options.h"
 #include "weft/host_context.h"
 #include "weft/program.h"
 #include "weft/status.h"
@@ -17,9 +19,12 @@ Status RegisterBuiltInKernels(const HostContext& host);
 
 // The bytes of a .weft file for `input`, which may be one already. Text is compiled, and handed to
 // `errors` for its excerpts.
-Result<std::string> CompileIfText(InputFile input, ErrorPrinter& errors);
+Result<std::string> CompileIfText(InputFile input, ErrorPrinter& errors,
+                                  const CompileOptions& options = {});
 
-// Loads a text or compiled file.
+// Loads a text or compiled file. Unless `target` is empty, a compiled one must be for that target.
+Result<Program> LoadProgram(const HostContext& host, InputFile input, std::string_view target,
+                            ErrorPrinter& errors);
 Result<Program> LoadProgram(const HostContext& host, const std::string& path, ErrorPrinter& errors);
 
 }  // namespace weft::tools

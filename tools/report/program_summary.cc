@@ -17,6 +17,7 @@ class Summarizer {
       : program_(program), bound_(bound), host_(host) {}
 
   ProgramSummary Summarize() && {
+    summary_.target = String(program_.target);
     for (FunctionId id = 0; id < program_.functions.size(); ++id) {
       const FunctionDef& function = program_.functions[id];
       if (function.kind == FunctionKind::kRegion) continue;
@@ -34,6 +35,8 @@ class Summarizer {
          .location = program_.Locate(location),
          .argument_types = Strings(std::span(function.value_types).first(function.argument_count)),
          .result_types = Strings(function.result_types)});
+    for (const auto [label, shape] : function.labels)
+      summary_.functions.back().labels.push_back({String(label), String(shape)});
     if (function.kind == FunctionKind::kNative) return CountKernel(program_.strings[function.name]);
 
     summary_.functions.back().ops = SummarizeOps(function);
@@ -62,6 +65,10 @@ class Summarizer {
       ops.push_back({program_.strings[op.name], program_.Locate(op.location), std::move(reads)});
     }
     return ops;
+  }
+
+  std::string_view String(StringId id) const {
+    return id == kNoId ? "" : std::string_view(program_.strings[id]);
   }
 
   std::vector<std::string_view> Strings(std::span<const StringId> ids) const {

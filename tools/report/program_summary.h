@@ -30,6 +30,7 @@ struct FunctionSummary {
   Location location;
   std::vector<std::string_view> argument_types;
   std::vector<std::string_view> result_types;
+  std::vector<Function::Label> labels;  // None, or one for each argument and then each result.
   std::vector<OpSummary> ops;
   std::vector<StrandInfo> strands;
 };
@@ -41,6 +42,7 @@ struct KernelSummary {
 
 // It points into the program that it was made from.
 struct ProgramSummary {
+  std::string_view target;                 // Empty if it has no tensor ops.
   std::vector<FunctionSummary> functions;  // In text order, each followed by its regions.
   std::map<std::string_view, KernelSummary> kernels;
 };

@@ -16,10 +16,23 @@ std::string_view KindName(FunctionKind kind) {
   return kNames.at(static_cast<size_t>(kind));
 }
 
+// Each type, after its name if it has one. `first` is the index of the first one's label.
+std::string JoinTypes(const FunctionSummary& function, std::span<const std::string_view> types,
+                      size_t first) {
+  std::vector<std::string> items;
+  for (const std::string_view type : types) {
+    const std::string_view name =
+        function.labels.empty() ? "" : function.labels[first + items.size()].name;
+    items.push_back(absl::StrCat(name, name.empty() ? "" : ": ", type));
+  }
+  return absl::StrJoin(items, ", ");
+}
+
 std::string Heading(const FunctionSummary& function) {
   return absl::StrCat(KindName(function.kind), " ", function.name, "(",
-                      absl::StrJoin(function.argument_types, ", "), ") -> (",
-                      absl::StrJoin(function.result_types, ", "), ")");
+                      JoinTypes(function, function.argument_types, 0), ") -> (",
+                      JoinTypes(function, function.result_types, function.argument_types.size()),
+                      ")");
 }
 
 // Leaves out the file where it is the function's own.
@@ -67,12 +80,20 @@ void WriteObjects(llvm::StringRef key, const Items& items, JsonWriter& json,
   });
 }
 
+llvm::json::Value TextOrNull(std::string_view text) {
+  return text.empty() ? nullptr : JsonText(text);
+}
+
 void WriteFunction(const FunctionSummary& function, JsonWriter& json) {
   json.attribute("name", JsonText(function.name));
   json.attribute("kind", JsonText(KindName(function.kind)));
   WriteLocation(function.location, json);
   WriteTypes("arguments", function.argument_types, json);
   WriteTypes("results", function.result_types, json);
+  WriteObjects("labels", function.labels, json, [&](const Function::Label& label) {
+    json.attribute("name", TextOrNull(label.name));
+    json.attribute("shape", TextOrNull(label.shape));
+  });
   WriteObjects("ops", function.ops, json, [&](const OpSummary& op) {
     json.attribute("name", JsonText(op.name));
     WriteLocation(op.location, json);
@@ -121,7 +142,7 @@ void AppendDotFunction(const FunctionSummary& function, size_t number, std::stri
 }  // namespace
 
 std::string SummaryText(const ProgramSummary& summary) {
-  std::string text;
+  std::string text = summary.target.empty() ? "" : absl::StrCat("target ", summary.target, "\n");
   for (const FunctionSummary& function : summary.functions) {
     absl::StrAppend(&text, Heading(function), " at ", FormatPlace(function.location), "\n");
     for (size_t i = 0; i < function.strands.size(); ++i) {
@@ -142,6 +163,7 @@ std::string SummaryText(const ProgramSummary& summary) {
 
 void WriteSummaryJson(const ProgramSummary& summary, const ByteSink& sink) {
   WriteJsonObject(sink, [&](JsonWriter& json) {
+    json.attribute("target", TextOrNull(summary.target));
     WriteObjects("functions", summary.functions, json,
                  [&](const FunctionSummary& function) { WriteFunction(function, json); });
     WriteObjects("kernels", summary.kernels, json, [&](const auto& entry) {
