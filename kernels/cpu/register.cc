@@ -1,4 +1,5 @@
 #include "weft/kernels/cpu/families.h"
+#include "weft/kernels/tensor/core_kernels.h"
 #include "weft/tensor_kernels.h"
 
 namespace weft {
@@ -8,7 +9,8 @@ Status RegisterTensorKernels(KernelRegistry registry) {
   AddShapeKernels(kernels);
   AddHostTensorKernels(kernels);
   AddGlueKernels(kernels);
-  return kernels.status();
+  WEFT_RETURN_IF_ERROR(kernels.status());
+  return tensor::AddCoreKernels(registry);
 }
 
 }  // namespace weft
