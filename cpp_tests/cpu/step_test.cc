@@ -138,6 +138,44 @@ TEST(LargeStepTest, MatmulsAgreeForEachWayToBroadcast) {
   }
 }
 
+// The padding adds nothing, where multiplying by its zeros would give NaN.
+TEST(LargeStepTest, ConvolutionsAgreeEvenWithAnInfiniteWeight) {
+  struct Case {
+    Dims input;
+    Dims weights;
+    int64_t stride = 1;
+  };
+  Dice dice(3);
+  for (const auto& [input, weights, stride] :
+       std::vector<Case>{{{1, 3, 30, 31}, {32, 3, 7, 7}, 2},
+                         {{2, 32, 14, 14}, {48, 32, 3, 3}},
+                         {{1, 32, 14, 14}, {32, 1, 3, 3}},
+                         {{1, 6, 14, 14}, {10, 3, 3, 3}, 2},
+                         {{1, 17, 100}, {5, 17, 5}},
+                         {{33, 1, 3, 8}, {4, 1, 2, 2}},
+                         {{2, 67, 7, 2}, {32, 67, 3, 3}, 2},
+                         {{1, 4, 5, 6, 7}, {8, 4, 3, 3, 3}}}) {
+    const size_t axes = input.size() - 2;
+    Op conv(kConv);
+    conv.Set("groups", input[1] / weights[1]).Set("strides", std::vector(axes, stride));
+    conv.Set("pads", std::vector(2 * axes, weights.back() / 2));
+    std::vector<Value> operands;
+    for (const TensorType& type : {TensorType{WEFT_DTYPE_F32, input}, {WEFT_DTYPE_F32, weights}}) {
+      std::vector<double> numbers(type.elements());
+      for (double& number : numbers) number = dice.Between(1, 1000) / 1000.0;
+      operands.push_back(FromDoubles(type, numbers));
+    }
+    EXPECT_TRUE(Compare(conv, operands, {false, 1}));
+    EXPECT_TRUE(Compare(conv, operands, {true, 3}));
+
+    std::vector<double> numbers = ToDoubles(operands[1]);
+    numbers.front() = numbers.back() = HUGE_VAL;
+    operands[1] = FromDoubles(operands[1].type, numbers);
+    EXPECT_TRUE(Compare(conv, operands, {false, 1}));
+    EXPECT_FALSE(Compare(conv, operands, {true, 3})) << "it should be left to the reference";
+  }
+}
+
 TEST(GatherStepTest, AnIndexOutOfRangeIsAnError) {
   const Value x = FromDoubles({WEFT_DTYPE_F32, {3}}, {1, 2, 3});
   for (const double index : {3.0, -4.0, 1e30, -1e30}) {

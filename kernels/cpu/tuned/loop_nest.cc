@@ -36,7 +36,7 @@ LoopNest::Loop LoopNest::Pop() {
   const Loop last = loops_.back();
   size_ /= last.extent;
   loops_.pop_back();
-  if (loops_.empty()) loops_.push_back({1, {}});
+  if (loops_.empty()) loops_.push_back(kOnce);
   return last;
 }
 
@@ -62,10 +62,8 @@ Dims StridesOf(std::span<const int64_t> dims) {
   return strides;
 }
 
-void ForEachPiece(const StepCall& call, int64_t count, int64_t elements_each,
-                  absl::FunctionRef<void(int64_t, int64_t)> body) {
+void ShareOutPieces(const StepCall& call, int64_t count, int64_t elements_each, PieceBody body) {
   const int64_t per_piece = DivideUp(kElementsPerPiece, elements_each);
-  if (count <= per_piece) return body(0, count);
   call.ParallelFor(DivideUp(count, per_piece), [&](size_t piece) {
     const int64_t begin = static_cast<int64_t>(piece) * per_piece;
     body(begin, std::min(count, begin + per_piece));

@@ -46,17 +46,16 @@ class LoopNest {
   template <typename Body>
   void ForEachRun(int64_t begin, int64_t end, const Body& body) const {
     const int64_t extent = innermost().extent;
-    if (loops_.size() == 1 || begin % extent != 0) {
-      const int64_t count = std::min(end - begin, extent - (begin % extent));
-      body(begin, OffsetsAt(begin), count);
-      begin += count;
-    }
+    const Loop& outer = loops_.size() > 1 ? loops_[loops_.size() - 2] : kOnce;
     while (begin < end) {
-      const Loop& outer = loops_[loops_.size() - 2];
-      Offsets offsets = OffsetsAt(begin);
-      for (int64_t row = begin / extent % outer.extent; row < outer.extent && begin < end; ++row) {
-        body(begin, offsets, std::min(end - begin, extent));
-        begin += extent;
+      // A small step starts at 0, and would notice the divisions.
+      const int64_t column = begin == 0 ? 0 : begin % extent;
+      int64_t row = begin == 0 ? 0 : begin / extent % outer.extent;
+      Offsets offsets = begin == 0 ? Offsets() : OffsetsAt(begin);
+      for (; row < outer.extent && begin < end; ++row) {
+        body(begin, offsets, std::min(end - begin, extent - column));
+        begin += extent - column;
+        if (column != 0) break;
         for (size_t i = 0; i < offsets.size(); ++i) offsets[i] += outer.strides[i];
       }
     }
@@ -74,7 +73,9 @@ class LoopNest {
   }
 
  private:
-  absl::InlinedVector<Loop, 3> loops_ = {{1, {}}};
+  static constexpr Loop kOnce = {1, {}};
+
+  absl::InlinedVector<Loop, 3> loops_ = {kOnce};
   int64_t size_ = 1;
 };
 
@@ -90,10 +91,16 @@ Dims StridesOf(std::span<const int64_t> dims);
 // The elements that one thread takes at a time: about 10 us of the cheapest kernels.
 inline constexpr int64_t kElementsPerPiece = 1 << 15;
 
+using PieceBody = absl::FunctionRef<void(int64_t begin, int64_t end)>;
+void ShareOutPieces(const StepCall& call, int64_t count, int64_t elements_each, PieceBody body);
+
 // Covers `count` items, each worth `elements_each`, with calls of `body(begin, end)` on any
 // threads. The pieces do not depend on the number of threads.
-void ForEachPiece(const StepCall& call, int64_t count, int64_t elements_each,
-                  absl::FunctionRef<void(int64_t, int64_t)> body);
+template <typename Body>
+void ForEachPiece(const StepCall& call, int64_t count, int64_t elements_each, const Body& body) {
+  if (count * elements_each <= kElementsPerPiece) return body(0, count);
+  ShareOutPieces(call, count, elements_each, body);
+}
 
 }  // namespace weft::tensor::tuned
 

@@ -5,6 +5,7 @@
 
 #include "weft/kernels/cpu/tuned/families.h"
 #include "weft/kernels/cpu/tuned/loop_nest.h"
+#include "weft/kernels/cpu/tuned/vector_kernels.h"
 #include "weft/tensor/ops/check_index.h"
 #include "weft/tensor/ops/geometry.h"
 
@@ -61,36 +62,45 @@ Source SourceOf(const Problem& problem) {
 // adjacent there. It copies in tiles, so that it uses all of each cache line before that is
 // evicted.
 struct TiledCopy {
-  static constexpr int64_t kTileRows = 64;
-  static constexpr int64_t kTileColumns = 16;
+  static constexpr int64_t kTileSide = 64;
 
   void operator()(const StepCall& call) const {
-    const int64_t strips = DivideUp(across.extent, kTileRows);
-    const int64_t each = std::min(across.extent, kTileRows) * along.extent;
+    const int64_t strips = DivideUp(across.extent, kTileSide);
+    const int64_t each = std::min(across.extent, kTileSide) * along.extent;
     ForEachPiece(call, rest.size() * strips, each, [&](int64_t begin, int64_t end) {
       for (int64_t strip = begin; strip < end; ++strip) {
         const LoopNest::Offsets offsets = rest.OffsetsAt(strip / strips);
-        const int64_t first = strip % strips * kTileRows;
+        const int64_t first = strip % strips * kTileSide;
         CopyStrip(call.data<std::byte>(0) + ((offsets[0] + first) * size),
                   call.data<std::byte>(1) + ((offsets[1] + (first * across.strides[1])) * size),
-                  std::min(across.extent - first, kTileRows));
+                  std::min(across.extent - first, kTileSide));
       }
     });
   }
 
   void CopyStrip(const std::byte* from, std::byte* to, int64_t rows) const {
-    const int64_t width = rows < kTileColumns ? kTileRows * kTileColumns : kTileColumns;
-    for (int64_t column = 0; column < along.extent; column += width) {
+    const int64_t from_stride = along.strides[0] * size;
+    const int64_t to_stride = across.strides[1] * size;
+    for (int64_t column = 0; column < along.extent; column += kTileSide) {
+      const int64_t width = std::min(along.extent - column, kTileSide);
+      // The vector kernel takes this corner of the tile.
+      const int64_t vector_rows = size == 4 ? rows / 4 * 4 : 0;
+      const int64_t vector_width = width / 4 * 4;
       for (int64_t row = 0; row < rows; ++row) {
-        copy(from + ((row + (column * along.strides[0])) * size), along.strides[0],
-             to + (((row * across.strides[1]) + column) * size),
-             std::min(along.extent - column, width));
+        const std::byte* const source = from + (row * size) + (column * from_stride);
+        std::byte* const target = to + (row * to_stride) + (column * size);
+        const int64_t done = row < vector_rows ? vector_width : 0;
+        if (done != 0 && row % 4 == 0) transpose_four(source, from_stride, target, to_stride, done);
+        if (done != width)
+          copy(source + (done * from_stride), along.strides[0], target + (done * size),
+               width - done);
       }
     }
   }
 
   int64_t size;
   decltype(&CopyRun<1>) copy = CopyRunOf(size);
+  decltype(VectorKernels::transpose_four) transpose_four = BestVectorKernels().transpose_four;
   // The offsets are into the operand and the result.
   LoopNest rest;
   LoopNest::Loop across;

@@ -1,4 +1,5 @@
 // Matrix products and convolutions. The large ones go to oneDNN.
+#include <cmath>
 #include <vector>
 
 #include "weft/kernels/cpu/tuned/families.h"
@@ -58,6 +59,25 @@ bool SuitsOneDnn(const WindowAxis& axis) {
          std::max(axis.pad_before, axis.pad_after) < span;
 }
 
+// Some of oneDNN's kernels multiply the padding's zeros by the weights. If a weight is not finite
+// that gives NaN, where the padding should add nothing, so the reference step takes over.
+std::optional<Step> OnlyWithFiniteWeights(const Problem& problem, Step step) {
+  const auto are_finite = [sum = BestVectorKernels().sum,
+                           count = problem.operands[1].elements()](const void* weights) {
+    return std::isfinite(sum.fold_row(0, static_cast<const float*>(weights), count));
+  };
+  if (problem.constants[1] != nullptr)
+    return are_finite(problem.constants[1]) ? std::optional(std::move(step)) : std::nullopt;
+  Step reference = MakeReferenceStep(problem);
+  const size_t scratch_bytes = std::max(step.scratch_bytes, reference.scratch_bytes);
+  return Step::Of(
+      [are_finite, step = std::move(step), reference = std::move(reference)](const StepCall& call) {
+        const Step& chosen = are_finite(call.data(1)) ? step : reference;
+        chosen.run(chosen.state.get(), call);
+      },
+      scratch_bytes);
+}
+
 }  // namespace
 
 std::optional<Step> MakeMatmulStep(const Problem& problem) {
@@ -111,13 +131,15 @@ std::optional<Step> MakeConvStep(const Problem& problem) {
     pads_before.push_back(axis.pad_before);
     pads_after.push_back(axis.pad_after);
   }
-  return MakePrimitiveStep(problem, tensors, [&](auto layouts) {
+  Step step = MakePrimitiveStep(problem, tensors, [&](auto layouts) {
     const OneDnnApi& api = OneDnn();
     return Create(api.dnnl_convolution_forward_primitive_desc_create, api.engine,
                   dnnl_forward_inference, dnnl_convolution_direct, layouts[0], layouts[1],
                   has_bias ? layouts[2] : nullptr, layouts.back(), strides.data(), gaps.data(),
                   pads_before.data(), pads_after.data(), api.attributes);
   });
+  if (std::ranges::max(pads_before) == 0 && std::ranges::max(pads_after) == 0) return step;
+  return OnlyWithFiniteWeights(problem, std::move(step));
 }
 
 }  // namespace weft::tensor::tuned

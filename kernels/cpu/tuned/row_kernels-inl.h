@@ -1,4 +1,4 @@
-// The inner loops of reductions and of small matrix products.
+// The inner loops of reductions, small matrix products and transposes.
 #if defined(WEFT_KERNELS_CPU_TUNED_ROW_KERNELS_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef WEFT_KERNELS_CPU_TUNED_ROW_KERNELS_INL_H_
 #undef WEFT_KERNELS_CPU_TUNED_ROW_KERNELS_INL_H_
@@ -132,6 +132,27 @@ inline void Multiply(const float* a, const float* b, float* result, const Produc
     MultiplyRows<4>(a + row * shape.depth, b, result + row * shape.columns, shape);
   for (; row < shape.rows; ++row)
     MultiplyRows<1>(a + row * shape.depth, b, result + row * shape.columns, shape);
+}
+
+inline void TransposeFour(const std::byte* from, size_t from_stride, std::byte* to,
+                          size_t to_stride, size_t rows) {
+  const hn::Full128<uint32_t> d;
+  const hn::Full128<uint64_t> pairs;
+  for (size_t row = 0; row < rows; row += 4, from += 4 * from_stride, to += 16) {
+    const auto a = hn::LoadU(d, reinterpret_cast<const uint32_t*>(from));
+    const auto b = hn::LoadU(d, reinterpret_cast<const uint32_t*>(from + from_stride));
+    const auto c = hn::LoadU(d, reinterpret_cast<const uint32_t*>(from + 2 * from_stride));
+    const auto e = hn::LoadU(d, reinterpret_cast<const uint32_t*>(from + 3 * from_stride));
+    const hn::Vec128<uint64_t> top[] = {hn::ZipLower(pairs, a, b), hn::ZipUpper(pairs, a, b)};
+    const hn::Vec128<uint64_t> bottom[] = {hn::ZipLower(pairs, c, e), hn::ZipUpper(pairs, c, e)};
+    HWY_UNROLL(4)
+    for (size_t column = 0; column < 4; ++column) {
+      const auto lanes = column % 2 == 0
+                             ? hn::InterleaveLower(pairs, top[column / 2], bottom[column / 2])
+                             : hn::InterleaveUpper(pairs, top[column / 2], bottom[column / 2]);
+      hn::StoreU(hn::BitCast(d, lanes), d, reinterpret_cast<uint32_t*>(to + column * to_stride));
+    }
+  }
 }
 
 }  // namespace weft::tensor::tuned::HWY_NAMESPACE

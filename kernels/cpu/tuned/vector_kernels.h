@@ -34,6 +34,10 @@ struct VectorKernels {
   Reducer min;
   // It packs nothing, so `b` should fit in the cache.
   void (*multiply)(const float* a, const float* b, float* result, const ProductShape& shape);
+  // Transposes 4 columns of `rows` rows, a multiple of 4. The strides are those of rows, in bytes,
+  // and an element has 4 bytes.
+  void (*transpose_four)(const std::byte* from, size_t from_stride, std::byte* to, size_t to_stride,
+                         size_t rows);
 };
 
 // For the widest vectors that this processor has. Call it while making a step, not while running.
