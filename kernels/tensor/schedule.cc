@@ -20,7 +20,8 @@ class ScheduleBuilder {
 
   void Run(size_t byte_limit) {
     for (const TensorType& type : schedule_.inputs) {
-      AddValue(type).place = Place{Schedule::kFirstInput + values_.size() - 1, 0};
+      const Place place = {Schedule::kFirstInput + values_.size(), 0};
+      AddValue(type).place = place;
     }
     ForEachOp(&ScheduleBuilder::Infer);
     PlaceConstants();

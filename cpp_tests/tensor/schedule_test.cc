@@ -1,0 +1,196 @@
+// Sequences of core ops: their arenas, their results' memory, and their failures.
+#include <atomic>
+#include <map>
+#include <random>
+#include <thread>
+
+#include "weft/cpp_tests/executor/executor_fixture.h"
+#include "weft/kernels/tensor/arena_layout.h"
+#include "weft/kernels/tensor/step.h"
+#include "weft/tensor.h"
+#include "weft/tensor_kernels.h"
+
+namespace weft::test {
+namespace {
+
+using Ints = std::vector<int32_t>;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+const std::string kVector = "tensor<?xi32>";
+
+Tensor Vector(const Ints& values) { return Tensor::Of<int32_t>({std::ssize(values)}, values); }
+Ints Read(const Tensor& tensor) {
+  return {tensor.Elements<int32_t>().begin(), tensor.Elements<int32_t>().end()};
+}
+
+TEST(ArenaLayoutTest, LiveBlocksNeverOverlapAndGapsAreReused) {
+  std::mt19937 random(1);
+  tensor::ArenaLayout layout;
+  std::map<size_t, size_t> live;
+  for (int step = 0; step < 20000; ++step) {
+    if (live.size() > random() % 20) {
+      const auto block = std::next(live.begin(), random() % live.size());
+      layout.Give(block->first, block->second);
+      live.erase(block);
+      continue;
+    }
+    const size_t size = 1 + (random() % 1000);
+    const size_t offset = layout.Take(size);
+    const auto after = live.lower_bound(offset);
+    ASSERT_EQ(offset % 64, 0);
+    ASSERT_LE(offset + size, after == live.end() ? layout.size() : after->first);
+    ASSERT_TRUE(after == live.begin() ||
+                std::prev(after)->first + std::prev(after)->second <= offset);
+    live[offset] = size;
+  }
+  EXPECT_LE(layout.size(), 2 * 20 * 1024);
+  for (const auto [offset, size] : live) layout.Give(offset, size);
+  EXPECT_EQ(layout.Take(layout.size()), 0);
+}
+
+class ScheduleTest : public ExecutorTest {
+ protected:
+  explicit ScheduleTest(HostOptions options = {.threads = 1}) { Start(std::move(options)); }
+
+  void Start(HostOptions options) {
+    Restart(std::move(options));
+    ASSERT_TRUE(RegisterTensorKernels(host().kernels()).ok());
+  }
+
+  static ValueId Op(Body& body, const std::string& name, const Values& operands,
+                    const Attributes& attributes = {}) {
+    return body.Op1("weft_ref." + name, operands, kVector, attributes);
+  }
+  ValueId Constant(Body& body) {
+    static constexpr std::array<int32_t, 2> kElements = {10, 20};
+    const std::string_view bytes(reinterpret_cast<const char*>(kElements.data()),
+                                 sizeof(kElements));
+    return Op(body, "constant", {},
+              {{"value", builder_.Add({WEFT_ATTRIBUTE_DENSE, WEFT_DTYPE_I32, 0, bytes, {2}})}});
+  }
+  ValueId Gather(Body& body, ValueId data, ValueId indices) {
+    return Op(body, "gather", {data, indices}, {{"axis", builder_.Scalar<int64_t>(0)}});
+  }
+
+  Function Build(const Types& arguments, const ProgramBuilder::Filler& fill) {
+    builder_.Function("main", arguments, fill);
+    return *std::exchange(builder_, {}).Load(host())->Find("main");
+  }
+  // x -> (3x, -2x).
+  Function TwoResults() {
+    return Build({kVector}, [](Body& body) {
+      const ValueId twice = Op(body, "add", {0, 0});
+      return Values{Op(body, "identity", {Op(body, "add", {twice, 0})}), Op(body, "neg", {twice})};
+    });
+  }
+
+  static Status Call(const Function& function, const Tensor& argument, std::span<Tensor> results,
+                     const RequestContext* request = nullptr) {
+    return function.CallWithTensors(std::array{&argument}, results, request);
+  }
+};
+
+TEST_F(ScheduleTest, EachShapeGetsItsOwnResultsFromAnyThread) {
+  Start({.threads = 3});
+  const Function main = TwoResults();
+  std::vector<std::jthread> callers;
+  for (int caller = 0; caller < 3; ++caller) {
+    callers.emplace_back([&] {
+      for (int call = 0; call < 150; ++call) {
+        const int count = (call % 50) * 101;
+        std::array<Tensor, 2> results;
+        ASSERT_EQ(Call(main, Vector(Ints(count, call)), results).ToString(), "OK");
+        ASSERT_EQ(Read(results[0]), Ints(count, 3 * call));
+        ASSERT_EQ(Read(results[1]), Ints(count, -2 * call));
+      }
+    });
+  }
+}
+
+TEST_F(ScheduleTest, ResultsAreWrittenIntoTheCallersMemoryEvenOverAnArgument) {
+  const Function main = TwoResults();
+  const RequestContext request;
+  for (const RequestContext* given : {static_cast<const RequestContext*>(nullptr), &request}) {
+    const Tensor x = Vector({1, 2});
+    const std::array memory = {Vector({0, 0}), Vector({0, 0})};
+    std::array results = memory;
+    ASSERT_TRUE(Call(main, x, results, given).ok());
+    EXPECT_THAT(Read(memory[0]), ElementsAre(3, 6));
+    EXPECT_THAT(Read(memory[1]), ElementsAre(-2, -4));
+
+    results = {Tensor(), x};
+    ASSERT_TRUE(Call(main, x, results, given).ok());
+    EXPECT_THAT(Read(results[0]), ElementsAre(3, 6));
+    EXPECT_THAT(Read(x), ElementsAre(-2, -4));
+  }
+}
+
+TEST_F(ScheduleTest, WrongArgumentsAndDestinationsAreRefused) {
+  const Function main = TwoResults();
+  const Tensor x = Vector({1, 2});
+  std::array results = {Vector({7, 7, 7}), Tensor()};
+  EXPECT_THAT(Call(main, x, results).ToString(),
+              HasSubstr("cannot be written to a tensor of i32 with shape [3]"));
+  EXPECT_THAT(Read(results[0]), ElementsAre(7, 7, 7));
+  results = {x, x};
+  EXPECT_THAT(Call(main, Vector({1, 2}), results).ToString(), HasSubstr("the same memory"));
+  EXPECT_THAT(Call(main, x, {}).ToString(), HasSubstr("has 2 results"));
+
+  results = {};
+  const Tensor matrix = Tensor::Of<int32_t>({1, 1}, {1});
+  const auto wrong = HasSubstr("must be tensor<?xi32>, but is i32 with shape [1, 1]");
+  EXPECT_THAT(Call(main, matrix, results).ToString(), wrong);
+  EXPECT_THAT(main.Call(std::array<AsyncValue, 1>{MakeValue<Tensor>(matrix)}).status().ToString(),
+              wrong);
+}
+
+TEST_F(ScheduleTest, AFailureIsTheOpsOwnAndSparesTheOthers) {
+  const Function main = Build({kVector}, [&](Body& body) {
+    const ValueId table = Constant(body);
+    return Values{Op(body, "neg", {Gather(body, table, 0)}), Op(body, "add", {table, 0}),
+                  Op(body, "neg", {0})};
+  });
+  const auto results = *main.Call(std::array<AsyncValue, 1>{MakeValue<Tensor>(Vector({0, 1, 5}))});
+  EXPECT_THAT(results[0].status().ToString(), HasSubstr("test.mlir:2:1"));
+  EXPECT_THAT(results[1], FailsWith(StatusCode::kInvalidArgument, "test.mlir:4:1: add: "));
+  EXPECT_THAT(Read(results[2].Get<Tensor>()), ElementsAre(0, -1, -5));
+}
+
+TEST_F(ScheduleTest, AConstantThatEscapesKeepsItsProgram) {
+  std::array<Tensor, 1> results;
+  ASSERT_TRUE(Call(Build({kVector}, [&](Body& body) { return Values{Constant(body)}; }), Vector({}),
+                   results)
+                  .ok());
+  Start({});
+  EXPECT_THAT(Read(results[0]), ElementsAre(10, 20));
+}
+
+TEST_F(ScheduleTest, TheMemoryLimitCoversTheArena) {
+  Start({.threads = 1, .memory_per_call = 6000});
+  std::array<Tensor, 2> results;
+  EXPECT_TRUE(Call(TwoResults(), Vector(Ints(400)), results).ok());
+  results = {};
+  EXPECT_EQ(Call(TwoResults(), Vector(Ints(2000)), results).code(), StatusCode::kResourceExhausted);
+}
+
+TEST_F(ScheduleTest, ParallelForRunsEachIndexOnceOnSeveralThreadsAndPassesOnAFailure) {
+  Start({.threads = 3});
+  Register<[](int32_t failing, ExecutionContext context) {
+    std::atomic<int> arrived = 0;
+    std::atomic<int32_t> sum = 0;
+    tensor::StepCall(nullptr, context.handle()->run).ParallelFor(100, [&](size_t index) {
+      ++arrived;
+      EXPECT_TRUE(Eventually([&] { return arrived > 1; }));
+      if (std::cmp_equal(index, failing)) throw StatusError({StatusCode::kAborted, "no"});
+      sum += static_cast<int32_t>(index);
+    });
+    return sum.load();
+  }>("test.sum");
+  const auto sum = *MainOf("test.sum").As<int32_t(int32_t)>();
+  for (int call = 0; call < 20; ++call) EXPECT_EQ(*sum.Call(-1), 4950);
+  EXPECT_THAT(sum.Call(50), FailsWith(StatusCode::kAborted, "no"));
+}
+
+}  // namespace
+}  // namespace weft::test
