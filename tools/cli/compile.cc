@@ -5,6 +5,7 @@
 #include "weft/executor/format/reader.h"
 #include "weft/tools/cli/commands.h"
 #include "weft/tools/cli/prepared_call.h"
+#include "weft/tools/cli/target_option.h"
 #include "weft/tools/common/files.h"
 #include "weft/tools/common/loading.h"
 
@@ -21,7 +22,7 @@ Status CompileFile(const CompileFileOptions& options, ErrorPrinter& errors) {
         .At({.file = input.name});
   }
   WEFT_ASSIGN_OR_RETURN(const auto host, MakeHost(1, options.plugins, errors));
-  const std::string target = options.target.value_or("");
+  WEFT_ASSIGN_OR_RETURN(const std::string target, ResolveTarget(options.target, errors));
   WEFT_ASSIGN_OR_RETURN(const std::string bytes,
                         CompileIfText(std::move(input), errors, {target, host.get()}));
   return WriteOutput(options.output, [&](const ByteSink& sink) { sink(bytes); });

@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "weft/plugin_loader.h"
 #include "weft/tools/cli/scalar_text.h"
+#include "weft/tools/cli/target_option.h"
 #include "weft/tools/cli/tensor_inputs.h"
 #include "weft/tools/common/files.h"
 #include "weft/tools/common/loading.h"
@@ -101,8 +102,8 @@ Result<PreparedCall> PrepareCall(const CallOptions& options, ErrorPrinter& error
 Result<PreparedCall> PrepareCall(const CallOptions& options, InputFile input,
                                  ErrorPrinter& errors) {
   WEFT_ASSIGN_OR_RETURN(auto host, MakeHost(options.threads, options.plugins, errors));
-  WEFT_ASSIGN_OR_RETURN(Program program,
-                        LoadProgram(*host, std::move(input), options.target.value_or(""), errors));
+  WEFT_ASSIGN_OR_RETURN(const std::string target, ResolveTarget(options.target, errors));
+  WEFT_ASSIGN_OR_RETURN(Program program, LoadProgram(*host, std::move(input), target, errors));
   WEFT_ASSIGN_OR_RETURN(Function function, options.function
                                                ? program.Find(*options.function)
                                                : DefaultFunction(program, InputName(options.file)));

@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "weft/compiler/compiler.h"
 #include "weft/executor/format/reader.h"
+#include "weft/target.h"
 #include "weft/tools/cli/commands.h"
 #include "weft/tools/cli/prepared_call.h"
 #include "weft/tools/cli/scalar_text.h"
@@ -162,6 +163,14 @@ Status Verify(const VerifyOptions& options, ErrorPrinter& errors) {
         .At({.file = source.name});
   }
   if (LooksCompiled(source.contents)) {
+    WEFT_ASSIGN_OR_RETURN(const TargetList list,
+                          ParseTarget(call.program.target(), {.accepts_any_back_end = true}));
+    if (!list.extra.empty()) {
+      return Status(StatusCode::kInvalidArgument,
+                    absl::StrCat("a compiled file no longer has the ops that '",
+                                 list.extra.front().name, "' took; verify its source"))
+          .At({.file = source.name});
+    }
     WEFT_ASSIGN_OR_RETURN(source.contents, Decompile(source.contents));
   }
   return Verifier(options, std::move(source), std::move(call), errors).Run();

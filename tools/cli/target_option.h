@@ -1,0 +1,18 @@
+#ifndef WEFT_TOOLS_CLI_TARGET_OPTION_H_
+#define WEFT_TOOLS_CLI_TARGET_OPTION_H_
+
+#include <optional>
+#include <string>
+
+#include "weft/status.h"
+#include "weft/tools/common/error_printer.h"
+
+namespace weft::tools {
+
+// The target string for the compiler, from the value of --target, which may name a JSON file. It is
+// empty without the flag. Prints a note for each option that has no effect.
+Result<std::string> ResolveTarget(const std::optional<std::string>& flag, ErrorPrinter& errors);
+
+}  // namespace weft::tools
+
+#endif  // WEFT_TOOLS_CLI_TARGET_OPTION_H_
