@@ -197,7 +197,7 @@ TEST(TensorOpsTest, WhatARuleAcceptsSuitsItsDynamicFormAndItsKernel) {
       ASSERT_EQ(results->size(), def.result_count);
       const TensorType& result = results->front();
       ASSERT_TRUE(result.is_static());
-      if (def.is_view) ASSERT_EQ(result.bytes(), operands[0].bytes());
+      ASSERT_TRUE(!def.is_view || result.bytes() == operands[0].bytes());
       ExpectDynamicRuleAgrees(op, operands, *results, random);
       if (result.elements() < 10000) ExpectKernelKeepsToItsMemory(op, operands, random);
     }
