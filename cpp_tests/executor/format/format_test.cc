@@ -133,6 +133,13 @@ Status VerifyAfter(const std::function<void(ProgramDef&, FunctionDef&)>& change)
                                        [[maybe_unused]] FunctionDef& f) { change; }), \
                         text))
 
+TEST(VerifierTest, RefusesBrokenLabelsAndTargets) {
+  EXPECT_REFUSED(p.target = 99, "the target is 99");
+  EXPECT_REFUSED(f.labels.resize(99), "it has 99 labels for");
+  EXPECT_REFUSED(f.labels.assign(f.argument_count + f.result_types.size(), {.shape = 99}),
+                 "a label's shape is 99");
+}
+
 TEST(VerifierTest, RefusesBrokenOps) {
   EXPECT_REFUSED(f.ops[0].name = 99, "function 1: op 0: its name is 99");
   EXPECT_REFUSED(f.ops[0].location.file = 99, "a file name is 99");
