@@ -33,9 +33,10 @@ Status ToStatus(const mlir::Diagnostic& diagnostic, std::string_view file) {
   return Status(StatusCode::kInvalidArgument, message).At(Locate(diagnostic.getLocation(), file));
 }
 
-// Runs `translate`, and gathers the errors that it reports to `context`.
-Result<std::string> Translate(std::string_view file, mlir::MLIRContext& context,
-                              llvm::function_ref<std::optional<std::string>()> translate) {
+}  // namespace
+
+Result<std::string> GatherErrors(std::string_view file, mlir::MLIRContext& context,
+                                 llvm::function_ref<std::optional<std::string>()> translate) {
   std::vector<Status> errors;
   const mlir::ScopedDiagnosticHandler gather(&context, [&](mlir::Diagnostic& diagnostic) {
     if (diagnostic.getSeverity() != mlir::DiagnosticSeverity::Error) return;
@@ -53,12 +54,10 @@ Status CheckGivenTarget(const CompileOptions& options) {
   return options.target.empty() ? Status() : CheckTarget(options).status();
 }
 
-}  // namespace
-
 Result<std::string> Compile(const Source& source, const CompileOptions& options) {
   WEFT_RETURN_IF_ERROR(CheckGivenTarget(options));
   const std::unique_ptr<mlir::MLIRContext> context = NewContext();
-  return Translate(source.name, *context, [&] {
+  return GatherErrors(source.name, *context, [&] {
     return MlirToWeft({source.name, WithoutByteOrderMark(source.contents), source.folder}, *context,
                       options);
   });
@@ -66,7 +65,7 @@ Result<std::string> Compile(const Source& source, const CompileOptions& options)
 
 Result<std::string> CompileModule(mlir::ModuleOp module, const CompileOptions& options) {
   WEFT_RETURN_IF_ERROR(CheckGivenTarget(options));
-  return Translate("", *module.getContext(), [&] {
+  return GatherErrors("", *module.getContext(), [&] {
     return failed(Verify(module)) ? std::nullopt : ModuleToWeft(module, {}, options);
   });
 }
@@ -78,7 +77,7 @@ Status CheckCompiledFor(std::string_view compiled_for, const CompileOptions& wan
 
 Result<std::string> Decompile(std::string_view bytes) {
   const std::unique_ptr<mlir::MLIRContext> context = NewContext();
-  return Translate("", *context, [&] {
+  return GatherErrors("", *context, [&] {
     return WeftToMlir("", bytes, *context,
                       mlir::OpPrintingFlags().enableDebugInfo().useLocalScope());
   });
