@@ -37,6 +37,14 @@ weft compile "$sources/examples/fibonacci.mlir" -o fibonacci.weft
 [[ $(./embed fibonacci.weft) == 6765 ]]
 tfrt_translate -mlir-to-bef "$sources/examples/hello.mlir" | bef_executor_lite | grep -F ,42
 
+# The compiler keeps its MLIR to itself, and has no runtime of its own.
+nm -DC --defined-only "$prefix/lib/libweft_compiler.so" >compiler_symbols.txt
+grep -F weft::ParseTarget compiler_symbols.txt
+[[ -z $(grep -F -e mlir:: -e llvm:: -e weft::HostContext:: compiler_symbols.txt) ]]
+build layer "$sources/examples/graph/layer.cc" weft-compiler
+[[ $(./layer layer.weft | xargs) == '-1.5 7 -1.5' ]]
+weft run layer.weft --random-inputs --shape x=4x2 | grep -F '[4, 3]'
+
 # The plugin needs only the headers. Its test finds it by this path.
 plugin=examples/plugin
 mkdir -p $plugin

@@ -44,7 +44,7 @@ mlir::Attribute Convert(const Ir::Attribute& attribute, mlir::MLIRContext* conte
   llvm::SmallVector<mlir::Attribute> scalars;
   for (const WeftSlot& bits : attribute.bits) {
     const llvm::ArrayRef bytes(reinterpret_cast<const char*>(&bits), DTypeSize(attribute.dtype));
-    scalars.push_back(dialects::ToDenseAttribute(mlir::RankedTensorType::get({}, type), bytes)
+    scalars.push_back(ToDenseAttribute(mlir::RankedTensorType::get({}, type), bytes)
                           .getSplatValue<mlir::Attribute>());
   }
   return attribute.kind == WEFT_ATTRIBUTE_SCALAR ? scalars[0]

@@ -9,6 +9,24 @@
 
 namespace weft::graph {
 
+namespace {
+
+Ir::Attribute DeviceAttribute(std::string name, const VirtualDevice& device) {
+  if (device == VirtualDevice()) Fail("'" + name + "' must not be wholly unconstrained");
+  return Ir::Attribute::String(std::move(name), device.ToString());
+}
+
+std::vector<std::string> DevicesOf(const Instruction& instruction, const Caller& caller) {
+  return Blame(caller, [&] {
+    const std::shared_ptr builder = Builder::Of(instruction);
+    const Builder::Node& node = builder->NodeOf(instruction);
+    if (node.devices.empty()) Fail("'" + node.name + "' names no device");
+    return node.devices;
+  });
+}
+
+}  // namespace
+
 Operation::Operation(std::string_view name, std::string_view attributes, Caller caller) {
   try {
     def_ = std::make_shared<OperationDef>(name, attributes);
@@ -43,6 +61,14 @@ std::vector<Instruction> Instruction::operands(Caller caller) const {
   });
 }
 
+VirtualDevice Instruction::source_device(Caller caller) const {
+  return DevicesOf(*this, caller).front();
+}
+
+VirtualDevice Instruction::destination_device(Caller caller) const {
+  return DevicesOf(*this, caller).back();
+}
+
 bool Instruction::operator==(const Instruction& other) const {
   return index_ == other.index_ && !builder_.owner_before(other.builder_) &&
          !other.builder_.owner_before(builder_);
@@ -74,6 +100,30 @@ Instruction Module::AddInstruction(const Operation& operation,
                                    const std::vector<Module>& modules, Caller caller) const {
   return Blame(caller, [&] {
     return Builder::Of(*this)->AddInstruction(*this, *operation.def_, inputs, modules, caller);
+  });
+}
+
+Instruction Module::DeviceCopy(const Instruction& input, const VirtualDevice& source,
+                               const VirtualDevice& destination, Caller caller) const {
+  return Blame(caller, [&] {
+    return Builder::Of(*this)->AddDeviceOp(*this, "device_copy", input,
+                                           {DeviceAttribute("src_virtual_device", source),
+                                            DeviceAttribute("dst_virtual_device", destination)},
+                                           caller);
+  });
+}
+
+Instruction Module::OnDevice(const Instruction& input, const VirtualDevice& device,
+                             OnDeviceOptions options, Caller caller) const {
+  const auto flag = [](const char* name, bool value) {
+    return Ir::Attribute::Scalar(name, WEFT_DTYPE_I1, value ? 1 : 0);
+  };
+  return Blame(caller, [&] {
+    return Builder::Of(*this)->AddDeviceOp(
+        *this, "on_device", input,
+        {DeviceAttribute("virtual_device", device), flag("constrain_body", options.constrain_body),
+         flag("constrain_result", options.constrain_result)},
+        caller);
   });
 }
 

@@ -21,10 +21,7 @@
 #include "weft/graph_values.h"  // IWYU pragma: export
 #include "weft/host_context.h"
 #include "weft/request_context.h"
-
-namespace weft {
-class VirtualDevice;
-}
+#include "weft/target.h"  // IWYU pragma: export
 
 namespace weft::graph {
 
