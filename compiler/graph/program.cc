@@ -43,7 +43,7 @@ std::string ReadFile(const std::filesystem::path& path) {
                                                     /*RequiresNullTerminator=*/false);
   if (!contents) {
     const bool is_missing = contents.getError() == std::errc::no_such_file_or_directory;
-    Fail("cannot read it: " + contents.getError().message(),
+    Fail(absl::StrCat("cannot read '", path.native(), "': ", contents.getError().message()),
          is_missing ? StatusCode::kNotFound : StatusCode::kUnavailable);
   }
   return (*contents)->getBuffer().str();
@@ -141,19 +141,23 @@ void Program::Save(const std::filesystem::path& path, Caller caller) const {
   });
 }
 
-Program Program::Load(const std::filesystem::path& path, std::shared_ptr<const HostContext> host) {
+Program Program::Load(const std::filesystem::path& path, std::shared_ptr<const HostContext> host,
+                      Caller caller) {
+  std::string contents = Blame(caller, [&] { return ReadFile(path); });
+  host = OrSharedHost(std::move(host));
+  Program program(host);
   try {
-    std::string contents = ReadFile(path);
-    host = OrSharedHost(std::move(host));
+    std::unique_ptr<Ir> text;
     if (LooksCompiled(contents)) {
-      return {std::make_shared<Builder>(host, nullptr),
-              std::make_shared<Evaluator>(host, std::move(contents))};
+      program.evaluator_ = std::make_shared<Evaluator>(host, std::move(contents));
+    } else {
+      text = std::make_unique<Ir>(path.native(), contents);
     }
-    return {std::make_shared<Builder>(host, std::make_unique<Ir>(path.native(), contents)),
-            nullptr};
+    program.builder_ = std::make_shared<Builder>(host, std::move(text));
   } catch (const StatusError& error) {
     Relocate(error, {path.native()});
   }
+  return program;
 }
 
 std::string Program::Print(Caller caller) const {

@@ -169,7 +169,7 @@ TEST_P(ProgramTest, SavingKeepsShapesAndCompiledState) {
   std::ofstream(path) << "func.func @main(%n: i32) { return }";
   EXPECT_REFUSED(Program::Load(path), "ranked tensors, not i32");
   std::filesystem::remove(path);
-  EXPECT_REFUSED(Program::Load(path), "a café: cannot read it");
+  EXPECT_REFUSED(Program::Load(path), "a café': No such file");
 }
 
 Tensor Repeat(const Tensor& x, Attribute<int32_t> times, ArrayAttribute<float> offsets) {

@@ -172,12 +172,12 @@ class WEFT_EXPORT Program {
                                                const RequestContext& request = {},
                                                Caller caller = Caller::current()) const;
 
-  // Writes a .weft file if it is compiled, and else MLIR text. The file appears whole or not at
-  // all.
+  // Writes a .weft file if it is compiled, and else MLIR text. The file appears whole or not at all.
   void Save(const std::filesystem::path& path, Caller caller = Caller::current()) const;
   // Reads either. The program can be compiled if it was not, but nothing can be added to it.
   static Program Load(const std::filesystem::path& path,
-                      std::shared_ptr<const HostContext> host = nullptr);
+                      std::shared_ptr<const HostContext> host = nullptr,
+                      Caller caller = Caller::current());
 
   // As MLIR text, without locations.
   std::string Print(Caller caller = Caller::current()) const;
@@ -185,9 +185,6 @@ class WEFT_EXPORT Program {
   bool operator==(const Program& other) const { return Print() == other.Print(); }
 
  private:
-  Program(std::shared_ptr<Builder> builder, std::shared_ptr<const Evaluator> evaluator)
-      : builder_(std::move(builder)), evaluator_(std::move(evaluator)) {}
-
   std::shared_ptr<Builder> builder_;
   std::shared_ptr<const Evaluator> evaluator_;
 };
