@@ -295,6 +295,10 @@ Values Builder::Emit(const Node& node, const OperationDef& operation,
   }
   if (wanted != 0) {
     const std::vector<Body> bodies = CheckSubmodules(node.module, modules);
+    for (const size_t operand : node.operands) {
+      const size_t owner = nodes_[operand].module;
+      if (std::ranges::count(modules, owner, &Module::index_) != 0) FailToSee(node.module, owner);
+    }
     const Ir::Block block = modules_[node.module].block;
     Values results = operation.name == kIf ? AddIf(*ir_, block, inputs, bodies)
                                            : AddLoop(*ir_, block, operation, inputs, bodies[0]);

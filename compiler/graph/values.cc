@@ -22,8 +22,10 @@ Result<tensor::TensorTypes> InferAt(int64_t Dimension::* end, const tensor::Op& 
   return InferTypes(op, types);
 }
 
-// A longer operand gives a result at least as long, except in a slice that counts from the back.
-bool IsMonotonic(const tensor::Op& op) {
+// A longer operand gives a result at least as long, unless it is a convolution's window or is
+// sliced from the back.
+bool IsMonotonic(const tensor::Op& op, const Values& operands) {
+  if (op.def->code == tensor::OpCode::kConv) return !operands[1].shape.is_dynamic();
   if (op.def->code != tensor::OpCode::kSlice) return true;
   const auto has_negative = [&](std::string_view name) {
     return std::ranges::any_of(op.Get<std::vector<int64_t>>(name), [](int64_t n) { return n < 0; });
@@ -34,7 +36,7 @@ bool IsMonotonic(const tensor::Op& op) {
 Shape WithRanges(const tensor::TensorType& type, size_t result, const tensor::Op& op,
                  const Values& operands) {
   const Shape shape = ShapeOf(type);
-  if (!shape.is_dynamic() || !IsMonotonic(op)) return shape;
+  if (!shape.is_dynamic() || !IsMonotonic(op, operands)) return shape;
   const Result<tensor::TensorTypes> least = InferAt(&Dimension::min, op, operands);
   const Result<tensor::TensorTypes> most = InferAt(&Dimension::max, op, operands);
   std::vector<Dimension> ranges = shape.dimensions();

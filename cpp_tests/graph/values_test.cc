@@ -80,7 +80,7 @@ TEST(ShapeTest, StridesAreRowMajorUnlessGiven) {
 TEST(ShapeTest, AScalarDiffersFromOneElement) {
   EXPECT_EQ(Shape(kBool), Shape(kBool, {1}, {0}));
   EXPECT_NE(Shape(kBool), Shape(kBool, {1}));
-  EXPECT_EQ(Shape(kBool, {}).rank(), 0);
+  EXPECT_EQ(Shape(kBool, Lengths()).rank(), 0);
 }
 
 TEST(ShapeTest, ADynamicShapeAcceptsItsRange) {
