@@ -17,7 +17,6 @@ struct Mapping {
   Mapping(const ResizeAxis& axis, std::string_view coordinates) {
     const auto input = static_cast<double>(axis.input);
     const auto output = static_cast<double>(axis.output);
-    const double unrounded = axis.scale == 0 ? output : input * axis.scale;
     above = axis.scale == 0 ? input : 1;
     below = axis.scale == 0 ? output : axis.scale;
     if (axis.output == 1 &&
@@ -25,11 +24,13 @@ struct Mapping {
       above = 0;
     } else if (coordinates == "align_corners") {
       above = input - 1;
-      below = unrounded - 1;
+      below = output - 1;
+    } else if (coordinates == "half_pixel_symmetric") {
+      lead = 0.5 - (output / 2);
+      shift = (input / 2) - 0.5;
     } else if (coordinates != "asymmetric") {
       lead = 0.5;
       if (coordinates != "tf_half_pixel_for_nn") shift = -0.5;
-      if (coordinates == "half_pixel_symmetric") shift += input / 2 * (1 - (output / unrounded));
     }
   }
 

@@ -5,8 +5,12 @@ import zipfile
 from pathlib import Path
 
 
-def npy(descr: object, shape: object, data: bytes, fortran: bool = False, version: int = 1) -> bytes:
-    return with_header(repr({"descr": descr, "fortran_order": fortran, "shape": shape}), data, version)
+def npy(
+    descr: object, shape: object, data: bytes, fortran: bool = False, version: int = 1
+) -> bytes:
+    return with_header(
+        repr({"descr": descr, "fortran_order": fortran, "shape": shape}), data, version
+    )
 
 
 def with_header(header: str, data: bytes, version: int = 1) -> bytes:
