@@ -71,6 +71,7 @@ void DeviceMemory::ReleaseFreeBlocks() {
   lock.unlock();
   for (; !blocks.empty(); blocks.pop_back()) {
     context_.Check(driver.cuMemFreeAsync(blocks.back()->start, queue_.stream()), "cuMemFreeAsync");
+    has_unawaited_frees_ = true;
     held_ -= blocks.back()->free_list->block_size;
     delete blocks.back();
   }
@@ -92,6 +93,13 @@ Buffer* DeviceMemory::Grow(FreeList& list, bool is_needed) {
   DropIdleGraphs(context_.number());
   ReleaseFreeBlocks();
   if (Buffer* block = TryAllocate(list)) return block;
+  // The driver may need its frees to have happened before it can merge them. Waiting for that
+  // blocks this thread, but only where the op would otherwise fail.
+  if (has_unawaited_frees_ && held_ + list.block_size <= limit_) {
+    has_unawaited_frees_ = false;
+    AwaitFrees();
+    if (Buffer* block = TryAllocate(list)) return block;
+  }
   ThrowOutOfMemory(list.block_size);
 }
 
@@ -109,6 +117,10 @@ void DeviceMemory::Trim() {
     ReleaseFreeBlocks();
     most_in_use_ = 0;
   }
+  AwaitFrees();
+}
+
+void DeviceMemory::AwaitFrees() {
   context_.Check(driver.cuStreamSynchronize(queue_.stream()), "cuStreamSynchronize");
   context_.Check(driver.cuMemPoolTrimTo(pool_, 0), "cuMemPoolTrimTo");
 }

@@ -32,6 +32,8 @@ class DeviceMemory final : public BufferPool {
   Buffer* Grow(FreeList& list, bool is_needed) override;
   [[noreturn]] void ThrowOutOfMemory(size_t size) const;
 
+  void AwaitFrees();
+
   // These need `mutex_`.
   Buffer* TryAllocate(FreeList& list);
   void ReleaseFreeBlocks();
@@ -44,6 +46,7 @@ class DeviceMemory final : public BufferPool {
   Queue queue_;
   CUmemoryPool pool_ = nullptr;
   size_t most_in_use_ = 0;
+  bool has_unawaited_frees_ = false;
 };
 
 }  // namespace weft::gpu

@@ -108,8 +108,13 @@ TEST_F(OutOfMemoryTest, TheDriversRefusalIsMetByReleasingFreeBlocks) {
   const Function fill = Filler();
   for (const int64_t count : {kMiB, kMiB + (kMiB / 2), kMiB})
     EXPECT_TRUE(Call(fill, count)[0].status().ok());
-  EXPECT_THAT(Call(fill, 4 * kMiB)[0], FailsWith(StatusCode::kResourceExhausted, "GPU 0"));
   EXPECT_THAT(Fake().BlockingCalls(), IsEmpty());
+  EXPECT_THAT(Call(fill, 4 * kMiB)[0], FailsWith(StatusCode::kResourceExhausted, "GPU 0"));
+
+  // A driver that has the memory only once its frees have happened.
+  EXPECT_TRUE(Call(fill, kMiB)[0].status().ok());
+  Fake().FailCalls("cuMemAllocFromPoolAsync", CUDA_ERROR_OUT_OF_MEMORY, 1, 3);
+  EXPECT_TRUE(Call(fill, kMiB / 2)[0].status().ok());
   Fake().SetMemorySize(0, size);
 }
 
