@@ -3,21 +3,17 @@
 #include <chrono>
 #include <format>
 #include <future>
-#include <iostream>
 
 #include "absl/strings/str_replace.h"
 #include "weft/benchmarks/allocation_count.h"
 #include "weft/benchmarks/on_weft.h"
+#include "weft/benchmarks/report.h"
 #include "weft/benchmarks/shapes.h"
 #include "weft/executor/trace.h"
 #include "weft/plugin_loader.h"
 
 namespace weft::bench {
 namespace {
-
-void Print(std::string_view what, double figure, std::string_view unit, std::string_view target) {
-  std::cout << std::format("{:<58} {:>7.2f} {:<3} {}\n", what, figure, unit, target) << std::flush;
-}
 
 // Calls the one-kernel function from C++, once a run.
 Runner Caller(const std::shared_ptr<HostContext>& host, bool with_request = false) {
@@ -130,7 +126,7 @@ void MeasureChains(const std::string& plugin, int rounds) {
 }  // namespace
 
 void MeasureEmbedding(const std::string& plugin, int rounds) {
-  std::cout << std::format("\n{:>66}     target\n", "measured");
+  PrintHeading();
   MeasureCalls(rounds);
   MeasureCostlyKernels(rounds);
   MeasureChains(plugin, rounds);
