@@ -147,18 +147,22 @@ void Evaluator::RefuseMissing(std::span<const Argument*> slots) const {
                     absl::StrJoin(missing, ", ")));
 }
 
+// A map is in name order, and a list is likely to be in the order of declaration.
+template <typename Named>
+[[gnu::always_inline]] inline size_t Evaluator::Locate(std::string_view name,
+                                                       size_t position) const {
+  if (position >= in_name_order_.size()) return IndexOf(name);
+  const size_t guess = std::is_same_v<Named, Parameters> ? in_name_order_[position] : position;
+  const auto same_letter = [](char a, char b) { return a == b; };  // Quicker than memcmp here.
+  const std::string_view guessed = signature_.parameters[guess].first;
+  return std::ranges::equal(name, guessed, same_letter) ? guess : IndexOf(name);
+}
+
 template <typename Named>
 void Evaluator::Bind(const Named& parameters, std::span<const Argument*> slots) const {
   size_t count = 0;
   for (const auto& [name, argument] : parameters) {
-    // A map is in name order, and a list is likely to be in the order of declaration.
-    size_t index = count;
-    if (std::is_same_v<Named, Parameters> && count < slots.size()) index = in_name_order_[count];
-    const auto same_letter = [](char a, char b) { return a == b; };  // Quicker than memcmp here.
-    if (index >= slots.size() ||
-        !std::ranges::equal(name, signature_.parameters[index].first, same_letter)) {
-      index = IndexOf(name);
-    }
+    const size_t index = Locate<Named>(name, count);
     if (slots[index] != nullptr || !signature_.parameters[index].second.Accepts(argument.shape())) {
       RefuseArgument(index, argument, slots[index] != nullptr);
     }
@@ -218,14 +222,18 @@ void Evaluator::CallInto(Workspace& workspace, std::span<const Argument> outputs
 }
 
 template <typename Named>
-bool Evaluator::BindDirectly(const Named& parameters, std::span<const Tensor*> inputs) const {
-  std::array<const Argument*, kFewParameters> arguments{};
-  Bind(parameters, std::span(arguments).first(inputs.size()));
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!arguments[i]->shape().is_standard()) return false;
-    inputs[i] = &arguments[i]->tensor_;
+[[gnu::always_inline]] inline bool Evaluator::BindDirectly(const Named& parameters,
+                                                           std::span<const Tensor*> inputs) const {
+  size_t position = 0;
+  uint32_t bound = 0;
+  for (const auto& [name, argument] : parameters) {
+    const size_t index = Locate<Named>(name, position++);
+    const Shape& shape = argument.shape();
+    if (!shape.is_standard() || !signature_.parameters[index].second.Accepts(shape)) return false;
+    inputs[index] = &argument.tensor_;
+    bound |= 1U << index;
   }
-  return true;
+  return position == inputs.size() && bound == (1U << position) - 1;
 }
 
 template <typename Named>
@@ -265,7 +273,8 @@ void Evaluator::EvalInto(const Named& parameters, std::span<Argument> outputs) c
   const size_t count = signature_.parameters.size();
   if (count <= kFewParameters && outputs.size() == 1 && signature_.outputs.size() == 1) {
     const Shape& buffer = outputs[0].shape();
-    if (buffer.is_standard() && buffer.elements() != 0 && MayHold(buffer, signature_.outputs[0]) &&
+    if (buffer.is_standard() && buffer.elements() != 0 &&
+        (signature_.outputs[0].Accepts(buffer) || MayHold(buffer, signature_.outputs[0])) &&
         BindDirectly(parameters, {inputs.data(), count})) {
       return ThrowIfError(
           function_.CallWithTensors({inputs.data(), count}, {&outputs[0].tensor_, 1}));

@@ -46,9 +46,11 @@ class Evaluator {
   // Sets `slots`, which start as null, to the arguments in the function's order.
   template <typename Named>
   void Bind(const Named& parameters, std::span<const Argument*> slots) const;
-  // The same for few parameters, giving their tensors. False if one is strided.
+  // The same for few parameters, giving their tensors. False if one is strided or wrong.
   template <typename Named>
   bool BindDirectly(const Named& parameters, std::span<const Tensor*> inputs) const;
+  template <typename Named>
+  size_t Locate(std::string_view name, size_t position) const;
   size_t IndexOf(std::string_view name) const;
   [[noreturn]] void RefuseArgument(size_t index, const Argument& argument, bool is_repeated) const;
   [[noreturn]] void RefuseMissing(std::span<const Argument*> slots) const;

@@ -40,6 +40,18 @@ bool MeasureBytes(DType type, int64_t elements, std::span<const int64_t> lengths
          !__builtin_mul_overflow(span, DTypeSize(type), &bytes);
 }
 
+// The type and the rank in one byte, and the lengths in equal parts of the other seven.
+uint64_t KeyOf(DType type, std::span<const int64_t> lengths) {
+  if (lengths.size() >= 16) return 0;
+  uint64_t key = 0;
+  for (const int64_t length : lengths) {
+    const size_t width = 56 / lengths.size();
+    if (length >> width != 0) return 0;
+    key = key << width | length;
+  }
+  return key << 8 | lengths.size() << 4 | type;
+}
+
 void AppendDimension(std::string* text, const Dimension& dimension) {
   absl::StrAppend(text, dimension.min);
   if (dimension.min != dimension.max) {
@@ -78,7 +90,8 @@ Shape::Shape(DType type, std::vector<int64_t> lengths, std::vector<int64_t> stri
         for (size_t i = 0; i < lengths.size() && elements != 0; ++i) {
           is_standard = is_standard && (lengths[i] == 1 || strides[i] == standard[i]);
         }
-        return Layout{.type = type,
+        return Layout{.key = std::ranges::equal(strides, standard) ? KeyOf(type, lengths) : 0,
+                      .type = type,
                       .is_standard = is_standard,
                       .elements = static_cast<size_t>(elements),
                       .bytes = static_cast<size_t>(bytes),
@@ -132,7 +145,7 @@ size_t Shape::Index(const std::vector<int64_t>& position, Caller caller) const {
   });
 }
 
-bool Shape::Accepts(const Shape& given) const {
+bool Shape::AcceptsByParts(const Shape& given) const {
   const Layout& mine = *layout_;
   const Layout& theirs = *given.layout_;
   const size_t count = mine.lengths.size();

@@ -139,7 +139,7 @@ TEST_P(ControlFlowTest, ALoopThatOutrunsItsStacksFails) {
 TEST_P(ControlFlowTest, ACarriedValueMayGrow) {
   const Module body = program_.CreateModule("body");
   const Instruction iteration = body.AddParameter("iteration", count_);
-  const Instruction condition = body.AddParameter("condition", Shape(kBool, Lengths()));
+  const Instruction condition = body.AddParameter("condition", Shape(kBool, {}));
   const Instruction list = body.AddParameter("list", Shape::Dynamic(kI64, {Dimension()}));
   body.AddReturn({condition, body.AddInstruction("concat", {list, iteration})});
   const auto loop = [&](const std::vector<Instruction>& inputs) {

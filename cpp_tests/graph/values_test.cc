@@ -80,7 +80,7 @@ TEST(ShapeTest, StridesAreRowMajorUnlessGiven) {
 TEST(ShapeTest, AScalarDiffersFromOneElement) {
   EXPECT_EQ(Shape(kBool), Shape(kBool, {1}, {0}));
   EXPECT_NE(Shape(kBool), Shape(kBool, {1}));
-  EXPECT_EQ(Shape(kBool, Lengths()).rank(), 0);
+  EXPECT_EQ(Shape(kBool, {}).rank(), 0);
 }
 
 TEST(ShapeTest, ADynamicShapeAcceptsItsRange) {
@@ -91,6 +91,23 @@ TEST(ShapeTest, ADynamicShapeAcceptsItsRange) {
     EXPECT_EQ(shape.Accepts(Shape(kF32, {rows, 3})), rows == 1 || rows == 8);
   }
   EXPECT_EQ(Shape::Dynamic(kF32, {{3, 3}}), Shape(kF32, {3}));
+}
+
+TEST(ShapeTest, AStaticShapeAcceptsOnlyItself) {
+  const std::vector<Shape> shapes = {Shape(kF32),
+                                     Shape(kF32, {}),
+                                     Shape(kF32, {0}),
+                                     Shape(kF32, {1}),
+                                     Shape(kI32, {1}),
+                                     Shape(kF32, {0, 1}),
+                                     Shape(kF32, {1, 0}),
+                                     Shape(kF32, {0, 1 << 28}),
+                                     Shape(kF32, {1, 1}),
+                                     Shape(kF32, {1, 1}, {2, 1}),
+                                     Shape(kF32, Lengths(16, 1))};
+  for (const Shape& a : shapes) {
+    for (const Shape& b : shapes) EXPECT_EQ(a.Accepts(b), &a == &b) << a << " and " << b;
+  }
 }
 
 TEST(ShapeTest, RefusesWhatDescribesNoMemory) {

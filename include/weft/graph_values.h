@@ -45,6 +45,8 @@ class WEFT_EXPORT Shape {
   explicit Shape(DType type, Caller caller = Caller::current());
   // Row-major.
   Shape(DType type, std::vector<int64_t> lengths, Caller caller = Caller::current());
+  Shape(DType type, std::initializer_list<int64_t> lengths, Caller caller = Caller::current())
+      : Shape(type, std::vector(lengths), caller) {}
   // Strides count elements, and none is negative.
   Shape(DType type, std::vector<int64_t> lengths, std::vector<int64_t> strides,
         Caller caller = Caller::current());
@@ -78,7 +80,9 @@ class WEFT_EXPORT Shape {
   size_t Index(const std::vector<int64_t>& position, Caller caller = Caller::current()) const;
 
   // Whether an argument of shape `given` may be passed for a parameter of this shape.
-  bool Accepts(const Shape& given) const;
+  bool Accepts(const Shape& given) const {
+    return (layout_->key != 0 && layout_->key == given.layout_->key) || AcceptsByParts(given);
+  }
 
   // For instance "f32[2, 3]", "f32[2, 3] strides [1, 2]", "f32[1..8, 3]" or "f32 scalar".
   std::string ToString() const;
@@ -87,6 +91,7 @@ class WEFT_EXPORT Shape {
 
  private:
   struct Layout {
+    uint64_t key = 0;  // The whole of a small row-major shape, so that one comparison does. Else 0.
     DType type = WEFT_DTYPE_NONE;
     bool is_standard = false;
     size_t elements = 0;
@@ -97,6 +102,7 @@ class WEFT_EXPORT Shape {
     std::vector<Shape> members;
   };
   explicit Shape(Layout layout);
+  bool AcceptsByParts(const Shape& given) const;
 
   std::shared_ptr<const Layout> layout_;
 };
