@@ -2,13 +2,24 @@
 #ifndef WEFT_COMPILER_COMPILE_OPTIONS_H_
 #define WEFT_COMPILER_COMPILE_OPTIONS_H_
 
+#include <cstdint>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace weft {
 
 class HostContext;
 
 inline constexpr std::string_view kDefaultTarget = "cpu";
+
+// Something that the user should know, though it is not an error.
+struct CompileNote {
+  std::string message;
+  std::string file = {};  // Empty if the note has no place.
+  uint32_t line = 0;
+  uint32_t column = 0;
+};
 
 struct CompileOptions {
   // A target string. If it is empty: the one that the text was lowered for, or else the default.
@@ -22,6 +33,9 @@ struct CompileOptions {
   // Takes text that has been lowered, and lowers its weft_ref.* and weft_cpu.* ops afresh. The
   // kernels of other back ends stay.
   bool lower_again = false;
+  // If not null, gets a note for each option that has no effect, and for ops that run on the host
+  // because their device cannot run them. A message that it has already is not added again.
+  std::vector<CompileNote>* notes = nullptr;
 };
 
 }  // namespace weft

@@ -68,8 +68,11 @@ struct Operand final : Clause {
   }
 
   void Read(OpReader& reader, OpAsmPrinter* printer) const override {
+    const auto fits = [&](Type found) {
+      return Is(found, type) || (type == kHostTensor && llvm::isa<mlir::RankedTensorType>(found));
+    };
     const mlir::Value value =
-        type.empty() ? reader.Operand("a scalar", IsScalar) : ReadOperand(reader, type);
+        type.empty() ? reader.Operand("a scalar", IsScalar) : reader.Operand(type, fits);
     mlir::BoolAttr transposed;
     if (!transposes.empty())
       transposed = reader.Attribute<mlir::BoolAttr>(transposes, "an i1", [](auto) { return true; });
@@ -80,6 +83,24 @@ struct Operand final : Clause {
   }
 
   StringRef type, lead, transposes;
+};
+
+// A host tensor, whose type may be written as `-> tensor<2xf32>`.
+struct GivesHostTensor final : Clause {
+  ParseResult Parse(OpAsmParser& parser, OperationState& state) const override {
+    Type type = TypeNamed(kHostTensor, parser.getContext());
+    if (succeeded(parser.parseOptionalArrow()) && parser.parseType(type)) return failure();
+    state.addTypes(type);
+    return success();
+  }
+  void Read(OpReader& reader, OpAsmPrinter* printer) const override {
+    mlir::Operation* op = reader.op();
+    const bool is_written =
+        op->getNumResults() != 0 && llvm::isa<mlir::RankedTensorType>(op->getResult(0).getType());
+    reader.Result(is_written ? op->getResult(0).getType()
+                             : TypeNamed(kHostTensor, op->getContext()));
+    if (printer != nullptr && is_written) *printer << " -> " << op->getResult(0).getType();
+  }
 };
 
 // A result, which is not written.
@@ -375,7 +396,7 @@ constexpr Operand kDestination(kTensor, "to");
 constexpr Operand kLeft(kTensor, "", "transpose_a");
 constexpr Operand kRight(kTensor, ",", "transpose_b");
 constexpr Gives kGivesTensor(kTensor);
-constexpr Gives kGivesHostTensor(kHostTensor);
+constexpr GivesHostTensor kGivesHostTensor;
 constexpr Gives kGivesModule(kModule);
 constexpr Gives kGivesChain(kChain);
 constexpr Gives kGivesI64("i64");

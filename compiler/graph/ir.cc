@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "llvm/Support/FormatVariadic.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/IRMapping.h"
 #include "weft/compiler/compile_module.h"
@@ -243,8 +244,15 @@ std::string Ir::Print(bool with_locations) const {
   return text + "\n";
 }
 
-std::string Ir::Compile(std::string_view target, const HostContext& host) const {
-  return *CompileModule(*state_->Snapshot(), {.target = target, .host = &host});
+std::string Ir::Compile(std::string_view target, const HostContext& host,
+                        std::vector<std::string>& notes) const {
+  std::vector<CompileNote> given;
+  std::string bytes =
+      *CompileModule(*state_->Snapshot(), {.target = target, .host = &host, .notes = &given});
+  for (const auto& [message, file, line, column] : given)
+    notes.push_back(file.empty() ? message
+                                 : llvm::formatv("{0}:{1}: {2}", file, line, message).str());
+  return bytes;
 }
 
 std::string Ir::PrintCompiled(std::string_view bytes) {

@@ -78,8 +78,9 @@ class Ir {
   void DefineMain(Signature signature, Values results);
   const Signature& signature() const;
   std::string Print(bool with_locations) const;
-  // Gives the bytes of a .weft file.
-  std::string Compile(std::string_view target, const HostContext& host) const;
+  // Gives the bytes of a .weft file, and adds the compiler's notes to `notes`.
+  std::string Compile(std::string_view target, const HostContext& host,
+                      std::vector<std::string>& notes) const;
 
   static std::string PrintCompiled(std::string_view bytes);
 

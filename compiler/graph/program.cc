@@ -81,8 +81,10 @@ void Program::Compile(std::string_view target, const CompileOptions& options, Ca
       Fail("an Argument is in host memory, so this target needs offload_copy",
            StatusCode::kUnimplemented);
     }
-    evaluator_ = std::make_shared<Evaluator>(builder.host(),
-                                             builder.Whole().Compile(target, *builder.host()));
+    std::vector<std::string> notes;
+    evaluator_ = std::make_shared<Evaluator>(
+        builder.host(), builder.Whole().Compile(target, *builder.host(), notes));
+    notes_ = std::move(notes);
     builder.Seal();
   });
 }

@@ -1,10 +1,16 @@
 #include "weft/compiler/tensor/apply_target.h"
 
 #include <memory>
+#include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
+#include "weft/compiler/placement/notes.h"
+#include "weft/compiler/placement/placement.h"
 #include "weft/compiler/target/back_ends.h"
-#include "weft/mlir_dialects/tensor_ops.h"
+#include "weft/compiler/target/loaded.h"
+#include "weft/compiler/tensor/passes.h"
 #include "weft/target.h"
 
 namespace weft {
@@ -18,17 +24,32 @@ Target Respelled(Target target) {
   return target;
 }
 
+struct Choice {
+  target::BackEnds own;
+  std::vector<placement::ExtraBackEnd> extra = {};
+};
+
+Result<Choice> Choose(const CompileOptions& options) {
+  TargetParseOptions parsing;
+  // The default names no extra back end, and listing the kernels takes time.
+  if (options.host != nullptr && options.target != kDefaultTarget)
+    parsing.back_ends = target::LoadedBackEnds(*options.host);
+  WEFT_ASSIGN_OR_RETURN(const TargetList list, ParseTarget(options.target, parsing));
+  WEFT_ASSIGN_OR_RETURN(target::BackEnds own, target::ChooseBackEnds(list.target));
+  Choice choice = {std::move(own)};
+  for (const ExtraTarget& extra : list.extra) {
+    WEFT_ASSIGN_OR_RETURN(auto back_end, placement::ExtraBackEnd::Find(options.host, extra));
+    choice.extra.push_back(std::move(back_end));
+  }
+  for (const std::string& note : choice.own.notes) placement::AddNote(options, note);
+  return choice;
+}
+
 }  // namespace
 
 Result<std::string_view> CheckTarget(const CompileOptions& options) {
-  WEFT_ASSIGN_OR_RETURN(const TargetList list, ParseTarget(options.target));
-  WEFT_ASSIGN_OR_RETURN(const target::BackEnds back_ends, target::ChooseBackEnds(list.target));
-  if (back_ends.has_gpu || !list.extra.empty()) {
-    return Status(StatusCode::kUnimplemented,
-                  "weft has no back end for '" +
-                      (list.extra.empty() ? list.target.kind : list.extra.front().name) + "'");
-  }
-  return std::string_view(back_ends.is_reference ? "weft_ref" : "weft_cpu");
+  WEFT_ASSIGN_OR_RETURN(const Choice choice, Choose(options));
+  return std::string_view(choice.own.is_reference ? "weft_ref" : "weft_cpu");
 }
 
 bool SameTarget(std::string_view a, std::string_view b) {
@@ -38,13 +59,17 @@ bool SameTarget(std::string_view a, std::string_view b) {
          Respelled(first->target) == Respelled(second->target);
 }
 
-mlir::LogicalResult ApplyTarget(mlir::ModuleOp module, const CompileOptions& /*options*/) {
-  const auto refuse = [](mlir::Operation* op) {
-    if (!dialects::IsOp(op, dialects::kDeviceCopyOp) && !dialects::IsOp(op, dialects::kOnDeviceOp))
-      return mlir::WalkResult::advance();
-    return mlir::WalkResult(op->emitOpError("cannot be placed on this target"));
-  };
-  return mlir::failure(module.walk(refuse).wasInterrupted());
+mlir::LogicalResult ApplyTarget(mlir::ModuleOp module, const CompileOptions& options) {
+  const Result<Choice> choice = Choose(options);
+  if (!choice.ok()) return module.emitError(choice.status().message());
+  if (failed(placement::ExtractSubgraphs(module, choice->extra, options))) return mlir::failure();
+  const std::optional<placement::GpuNumbers> gpus =
+      placement::AssignDevices(module, choice->own, options);
+  if (!gpus || gpus->empty()) return mlir::success(gpus.has_value());
+  // Some were kept only to be annotated, and would stay once they are GPU kernels.
+  RemoveDeadOps(module);
+  placement::LowerToGpu(module, *gpus, options);
+  return mlir::success();
 }
 
 }  // namespace weft

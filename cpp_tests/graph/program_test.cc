@@ -236,6 +236,14 @@ TEST_P(ProgramTest, MisuseIsAnError) {
   EXPECT_REFUSED(main.AddLiteral(x_), "outlived");
 }
 
+TEST(DeviceTest, NotesTellOfUnusedOptionsAndOfOpsLeftToTheHost) {
+  Program program = Difference(Shape(kF32, {2}), Shape(kF32, {2}));
+  program.Compile("cuda -arch=sm_80");
+  ASSERT_EQ(program.notes().size(), 2);
+  EXPECT_TRUE(Contains(program.notes()[0], "-arch=sm_80' has no effect"));
+  EXPECT_TRUE(Contains(program.notes()[1], "cuda has no kernel for 'weft_tensor.sub'"));
+}
+
 TEST(DeviceTest, ACopyOfAnUntypedValueKnowsItsEnds) {
   Program program;
   const Module main = program.main_module();

@@ -148,6 +148,8 @@ class WEFT_EXPORT Program {
   void Compile(std::string_view target = "cpu", const CompileOptions& options = {},
                Caller caller = Caller::current());
   bool is_compiled() const { return evaluator_ != nullptr; }
+  // From Compile: the target's options that have no effect, and the ops that their device lacks.
+  const std::vector<std::string>& notes() const { return notes_; }
 
   // In the order of their declaration.
   std::vector<std::pair<std::string, Shape>> parameter_shapes(
@@ -188,6 +190,7 @@ class WEFT_EXPORT Program {
  private:
   std::shared_ptr<Builder> builder_;
   std::shared_ptr<const Evaluator> evaluator_;
+  std::vector<std::string> notes_;
 };
 
 WEFT_EXPORT std::ostream& operator<<(std::ostream& out, const Program& program);

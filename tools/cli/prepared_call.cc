@@ -102,7 +102,7 @@ Result<PreparedCall> PrepareCall(const CallOptions& options, ErrorPrinter& error
 Result<PreparedCall> PrepareCall(const CallOptions& options, InputFile input,
                                  ErrorPrinter& errors) {
   WEFT_ASSIGN_OR_RETURN(auto host, MakeHost(options.threads, options.plugins, errors));
-  WEFT_ASSIGN_OR_RETURN(const std::string target, ResolveTarget(options.target, errors));
+  WEFT_ASSIGN_OR_RETURN(const std::string target, ResolveTarget(options.target));
   WEFT_ASSIGN_OR_RETURN(Program program, LoadProgram(*host, std::move(input), target, errors));
   WEFT_ASSIGN_OR_RETURN(Function function, options.function
                                                ? program.Find(*options.function)

@@ -5,13 +5,12 @@
 #include <string>
 
 #include "weft/status.h"
-#include "weft/tools/common/error_printer.h"
 
 namespace weft::tools {
 
 // The target string for the compiler, from the value of --target, which may name a JSON file. It is
-// empty without the flag. Prints a note for each option that has no effect.
-Result<std::string> ResolveTarget(const std::optional<std::string>& flag, ErrorPrinter& errors);
+// empty without the flag.
+Result<std::string> ResolveTarget(const std::optional<std::string>& flag);
 
 }  // namespace weft::tools
 

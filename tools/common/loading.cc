@@ -1,6 +1,7 @@
 #include "weft/tools/common/loading.h"
 
 #include <utility>
+#include <vector>
 
 #include "weft/compiler/compiler.h"
 #include "weft/executor/format/reader.h"
@@ -26,8 +27,13 @@ Result<std::string> CompileIfText(InputFile input, ErrorPrinter& errors,
         .At({.file = input.name});
   }
   if (LooksCompiled(input.contents)) return std::move(input.contents);
-  Result<std::string> compiled = Compile({input.name, input.contents, input.folder}, options);
+  std::vector<CompileNote> notes;
+  CompileOptions noting = options;
+  noting.notes = &notes;
+  Result<std::string> compiled = Compile({input.name, input.contents, input.folder}, noting);
   errors.AddSource(std::move(input));
+  for (const auto& [message, file, line, column] : notes)
+    PrintToStderr(errors.FormatNote({file, line, column}, message));
   return compiled;
 }
 

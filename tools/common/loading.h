@@ -18,7 +18,7 @@ namespace weft::tools {
 Status RegisterBuiltInKernels(const HostContext& host);
 
 // The bytes of a .weft file for `input`, which may be one already. Text is compiled, and handed to
-// `errors` for its excerpts.
+// `errors` for its excerpts. The compiler's notes are printed on stderr.
 Result<std::string> CompileIfText(InputFile input, ErrorPrinter& errors,
                                   const CompileOptions& options = {});
 

@@ -4,6 +4,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "weft/back_end.h"
+#include "weft/tensor/ops/op.h"
 #include "weft/tools/common/text.h"
 #include "weft/tools/report/json.h"
 #include "weft/tools/report/program_summary.h"
@@ -139,6 +141,24 @@ void AppendDotFunction(const FunctionSummary& function, size_t number, std::stri
   dot += "  }\n";
 }
 
+// The ops that compute on tensor data, by the device or the extra back end that runs them.
+std::map<std::string_view, size_t> CountPlacement(const ProgramSummary& summary) {
+  std::map<std::string_view, size_t> counts = {{"cpu", 0}, {"cuda", 0}};
+  for (const auto& [name, kernel] : summary.kernels) {
+    const std::string_view op = name.substr(name.find('.') + 1);
+    if (name.starts_with(kBackEndKernelPrefix)) {
+      counts[op] += kernel.uses;
+    } else if (name.starts_with("weft_gpu.")) {
+      if (op == "matmul" || op == "launch" || op == "fill") counts["cuda"] += kernel.uses;
+    } else if (name.starts_with("weft_cpu.") || name.starts_with("weft_ref.")) {
+      const tensor::OpDef* def = tensor::FindOp(op);
+      if (def != nullptr && !def->is_view && def->code != tensor::OpCode::kCopy)
+        counts["cpu"] += kernel.uses;
+    }
+  }
+  return counts;
+}
+
 }  // namespace
 
 std::string SummaryText(const ProgramSummary& summary) {
@@ -164,6 +184,10 @@ std::string SummaryText(const ProgramSummary& summary) {
 void WriteSummaryJson(const ProgramSummary& summary, const ByteSink& sink) {
   WriteJsonObject(sink, [&](JsonWriter& json) {
     json.attribute("target", TextOrNull(summary.target));
+    json.attributeObject("placement", [&] {
+      for (const auto& [runner, count] : CountPlacement(summary))
+        json.attribute(JsonText(runner).getAsString().value_or(""), count);
+    });
     WriteObjects("functions", summary.functions, json,
                  [&](const FunctionSummary& function) { WriteFunction(function, json); });
     WriteObjects("kernels", summary.kernels, json, [&](const auto& entry) {
