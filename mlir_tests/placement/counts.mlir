@@ -1,6 +1,7 @@
 // RUN: weft inspect %s --json | grep -F '"placement":{"cpu":2,"cuda":1}'
 // RUN: weft compile %s --target cuda -o %t.weft
 // RUN: weft inspect %t.weft --json | grep -F '"placement":{"cpu":1,"cuda":2}'
+// RUN: exits 1 weft verify %t.weft 2>&1 | grep 'the ops that a GPU took; verify its source'
 // RUN: for target in ref cpu cuda 'cuda, ref'; do \
 // RUN:   with_fakes weft run %s --target "$target" | grep -F '[[199, 290], [435, 634]]' || exit; done
 !m = tensor<2x2xf32>

@@ -172,6 +172,11 @@ Status Verify(const VerifyOptions& options, ErrorPrinter& errors) {
           .At({.file = source.name});
     }
     WEFT_ASSIGN_OR_RETURN(source.contents, Decompile(source.contents));
+    if (source.contents.find("= weft_gpu.download ") != std::string::npos) {
+      return Status(StatusCode::kInvalidArgument,
+                    "a compiled file no longer has the ops that a GPU took; verify its source")
+          .At({.file = source.name});
+    }
   }
   return Verifier(options, std::move(source), std::move(call), errors).Run();
 }
