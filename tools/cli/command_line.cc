@@ -5,7 +5,9 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "weft/tools/cli/commands.h"
@@ -67,7 +69,43 @@ void AddPluginOption(CLI::App& app, std::vector<std::string>& plugins) {
       ->type_name("LIB");
 }
 
+// CLI11 needs every option's name beforehand, so --target-NAME-KEY=VALUE reaches it as a value.
+constexpr std::string_view kOverridePrefix = "--target-";
+constexpr const char* kOverrideOption = "--override-of-target";
+
+std::vector<std::string> WithOverridesAsValues(std::span<char*> words) {
+  std::vector<std::string> rewritten;
+  for (size_t i = 0; i < words.size(); ++i) {
+    std::string& word = rewritten.emplace_back(words[i]);
+    if (!word.starts_with(kOverridePrefix)) continue;
+    if (word.find('=') == std::string::npos && i + 1 < words.size())
+      word.append("=").append(words[++i]);
+    word.replace(0, kOverridePrefix.size(), std::string(kOverrideOption) + "=");
+  }
+  return rewritten;
+}
+
+void AddOverrides(CLI::App& app, std::vector<TargetOverride>& overrides) {
+  const auto append = [&overrides](const std::string& text) {
+    const size_t equals = text.find('=');
+    if (equals == std::string::npos)
+      throw CLI::ValidationError(std::string(kOverridePrefix) + text, "expected a value");
+    overrides.push_back({text.substr(0, equals), text.substr(equals + 1)});
+  };
+  app.add_option_function<std::string>(kOverrideOption, append)->trigger_on_parse()->group("");
+}
+
 void AddTargetOption(CLI::App& app, std::optional<std::string>& target) {
+  const auto overrides = std::make_shared<std::vector<TargetOverride>>();
+  AddOverrides(app, *overrides);
+  app.parse_complete_callback([overrides, &target] {
+    if (overrides->empty()) return;
+    const Result<TargetList> list =
+        ParseTarget(target.value_or("cpu"),
+                    {.accepts_any_back_end = true, .overrides = *overrides, .reads_files = true});
+    if (!list.ok()) throw CLI::ValidationError(std::string(list.status().message()));
+    target = list->ToString();
+  });
   AddOptional(app, "--target", target, "What tensor ops run on, such as ref (default: cpu)")
       ->type_name("TARGET");
 }
@@ -203,6 +241,20 @@ void AddKernels(CLI::App& parent, Action& action) {
   app.footer("Example: weft kernels tfrt.add");
 }
 
+void AddDescribeTarget(CLI::App& parent, Action& action) {
+  auto [app, options] = AddCommand(parent, "target", "Check a target string, and show what it says",
+                                   &DescribeTarget, action);
+  app.add_option("TARGET", options.text, "Text, a JSON object, or a JSON file")
+      ->required()
+      ->type_name("");
+  AddOverrides(app, options.overrides);
+  AddPluginOption(app, options.plugins);
+  app.add_flag("--json", options.json, "Print it as JSON");
+  app.footer(
+      "--target-NAME-KEY=VALUE sets one option.\nExample: weft target 'cuda -arch=sm_80, llvm' "
+      "--json");
+}
+
 void AddDevices(CLI::App& parent, Action& action) {
   auto [app, options] =
       AddCommand(parent, "devices", "List the CPU and each GPU", &ListDevices, action);
@@ -228,8 +280,8 @@ int WeftMain(int argc, char** argv) {
   app.require_subcommand(1);
   app.failure_message(&DescribeBadUsage);
   Action action = [](ErrorPrinter&) { return Status(); };
-  for (const auto add :
-       {&AddRun, &AddCompile, &AddInspect, &AddKernels, &AddDevices, &AddBench, &AddVerify})
+  for (const auto add : {&AddRun, &AddCompile, &AddInspect, &AddKernels, &AddDevices,
+                         &AddDescribeTarget, &AddBench, &AddVerify})
     add(app, action);
   app.footer(
       "Run 'weft SUBCOMMAND --help' for its options.\n"
@@ -237,7 +289,10 @@ int WeftMain(int argc, char** argv) {
       "usage.");
 
   try {
-    ParseVerbatim(app, argc, argv);
+    const std::vector<std::string> words = WithOverridesAsValues({argv, argv + argc});
+    std::vector<const char*> pointers;
+    for (const std::string& word : words) pointers.push_back(word.c_str());
+    ParseVerbatim(app, static_cast<int>(pointers.size()), pointers.data());
   } catch (const CLI::ParseError& error) {
     if (app.exit(error) != 0) return kExitBadUsage;
   }

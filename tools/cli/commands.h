@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "weft/status.h"
+#include "weft/target.h"
 #include "weft/tools/cli/tolerance.h"
 #include "weft/tools/common/duration.h"
 #include "weft/tools/common/error_printer.h"
@@ -82,6 +83,14 @@ struct KernelsOptions {
   std::vector<std::string> plugins;
 };
 Status ListKernels(const KernelsOptions& options, ErrorPrinter& errors);
+
+struct DescribeTargetOptions {
+  std::string text;
+  std::vector<TargetOverride> overrides;
+  std::vector<std::string> plugins;
+  bool json = false;
+};
+Status DescribeTarget(const DescribeTargetOptions& options, ErrorPrinter& errors);
 
 struct DevicesOptions {
   bool json = false;
