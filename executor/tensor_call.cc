@@ -5,8 +5,10 @@
 #include <span>
 
 #include "absl/cleanup/cleanup.h"
+#include "weft/executor/frame.h"
 #include "weft/executor/op_error.h"
 #include "weft/executor/outside_call.h"
+#include "weft/host_context/core_replayer.h"
 #include "weft/host_context/value.h"
 #include "weft/program.h"
 #include "weft/tensor.h"
@@ -111,6 +113,45 @@ Status Deliver(const WeftFunction& function, std::span<const WeftSlot> returned,
   return {};
 }
 
+// The sequence of core ops that is all of the function's present plan, or null.
+const Sequence* WholeSequence(const WeftFunction& function) {
+  const Plan* plan = function.routine(Entry::kNested).plan();
+  if (plan == nullptr || plan->sequences.size() != 1) return nullptr;
+  const Sequence& sequence = *plan->sequences[0];
+  if ((sequence.first_op->kernel->traits & WEFT_TRAIT_CORE_OP) == 0) return nullptr;
+  const CoreSequence& core = static_cast<const CoreReplayer&>(*sequence.replayer).sequence;
+  return core.ops.size() == function.ops.size() && core.outputs.size() == function.result_count()
+             ? &sequence
+             : nullptr;
+}
+
+// Returns false if the function must be called as usual: so also for an error, which that reports,
+// and when it is this thread's turn to see whether the plan is still the best.
+bool RunWholeSequence(const WeftFunction& function, std::span<const Tensor* const> arguments,
+                      std::span<Tensor> results) {
+  const Sequence* sequence = WholeSequence(function);
+  Host& host = *function.program.host;
+  ThreadState& thread = ThreadState::Get();
+  if (sequence == nullptr || thread.calls_until_sample <= 0 || !host.CheckOpen().ok()) return false;
+  --thread.calls_until_sample;
+  for (const TensorArgument& wanted : function.tensor_arguments) {
+    if (!wanted.Accepts(*arguments[wanted.position])) return false;
+  }
+  const Slots memory(sequence->inputs.size());
+  const std::span inputs(reinterpret_cast<const Tensor**>(memory.get()), sequence->inputs.size());
+  std::ranges::transform(sequence->inputs, inputs.begin(), [&](SlotOffset slot) {
+    return arguments[(Site::OffsetOf(slot) - WeftFrame::ArgumentSlot(0)) / sizeof(WeftSlot)];
+  });
+
+  const Scheduler::Scope scope(host.scheduler(), thread);
+  Run* run = internal::CheckAllocated(Run::Start(function.program, thread));
+  scope.Call(run);
+  const bool succeeded = static_cast<CoreReplayer&>(*sequence->replayer)
+                             .RunAsFunction({run, sequence->first_op, 0}, inputs, results);
+  run->Leave(thread);
+  return succeeded;
+}
+
 // A failed or cancelled call may give its results while kernels still use the caller's memory.
 Status CallAndFinish(const WeftFunction& function, const WeftSlot* arguments, WeftSlot* results,
                      const RequestContext& request, const Destinations* destinations) {
@@ -129,6 +170,8 @@ Status Function::CallWithTensors(std::span<const Tensor* const> arguments,
     const WeftFunction& function = *function_;
     WEFT_RETURN_IF_ERROR(CheckSignature(function, arguments.size(), results.size()));
     WEFT_ASSIGN_OR_RETURN(const bool is_direct, MayWriteDirectly(function, arguments, results));
+    if (request == nullptr && is_direct && RunWholeSequence(function, arguments, results))
+      return {};
     std::optional<RequestContext> own_request;
     if (request == nullptr && function.may_suspend) request = &own_request.emplace();
 

@@ -157,6 +157,27 @@ TEST_F(ScheduleTest, AFailureIsTheOpsOwnAndSparesTheOthers) {
   EXPECT_THAT(Read(results[2].Get<Tensor>()), ElementsAre(0, -1, -5));
 }
 
+TEST_F(ScheduleTest, AWarmCallChecksAndFailsAsTheFirstDoes) {
+  const Function main = Build({kVector, kVector, kVector}, [&](Body& body) {
+    const ValueId picked = Gather(body, 2, 0);
+    return Values{Op(body, "neg", {picked}), picked};
+  });
+  const Tensor table = Vector({10, 20});
+  const auto call = [&](const Tensor& indices, const Tensor& unused, std::span<Tensor> results) {
+    return main.CallWithTensors(std::array{&indices, &unused, &table}, results);
+  };
+  for (int round = 0; round < 5; ++round) {
+    std::array results = {Tensor(), Vector({0, 0})};
+    EXPECT_THAT(call(Vector({1, 2}), table, results).ToString(), HasSubstr("test.mlir:1:1"));
+    EXPECT_EQ(results[0].size(), 0);
+    EXPECT_THAT(call(Vector({1, 0}), Tensor(), results).ToString(), HasSubstr("argument 1"));
+    EXPECT_THAT(call(Vector({1}), table, results).ToString(), HasSubstr("cannot be written"));
+    ASSERT_TRUE(call(Vector({1, 0}), table, results).ok());
+    EXPECT_THAT(Read(results[0]), ElementsAre(-20, -10));
+    EXPECT_THAT(Read(results[1]), ElementsAre(20, 10));
+  }
+}
+
 TEST_F(ScheduleTest, AConstantThatEscapesKeepsItsProgram) {
   std::array<Tensor, 1> results;
   ASSERT_TRUE(Call(Build({kVector}, [&](Body& body) { return Values{Constant(body)}; }), Vector({}),

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
+#include <optional>
 #include <utility>
 #include <vector>
 
-#include "absl/strings/str_cat.h"
 #include "weft/host_context/run.h"
 #include "weft/host_context/value.h"
 #include "weft/kernels/tensor/arena_layout.h"
@@ -22,147 +23,91 @@ constexpr size_t kStackArenaBytes = 8192;
 // A result up to this size is one block from the heap, which the host's allocator does not see.
 constexpr size_t kMostSmallBytes = 1024;
 
-bool Fits(const TensorType& type, const Tensor& tensor) {
+[[gnu::always_inline]] inline bool HasType(const Tensor& tensor, DType dtype,
+                                           std::span<const int64_t> wanted) {
   const std::span extents = tensor.shape().extents();
-  if (tensor.dtype() != type.dtype || extents.size() != type.rank()) return false;
+  if (tensor.dtype() != dtype || extents.size() != wanted.size()) return false;
   for (size_t i = 0; i < extents.size(); ++i) {
-    if (extents[i] != type.dims[i]) return false;
-  }
-  return tensor.data() != nullptr || type.elements() == 0;
-}
-
-bool Fits(const Schedule& schedule, const OpOperands& inputs) {
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!Fits(schedule.inputs[i], inputs.Get<Tensor>(i))) return false;
+    if (extents[i] != wanted[i]) return false;
   }
   return true;
 }
 
-std::vector<TensorType> TypesOf(const OpOperands& inputs) {
-  std::vector<TensorType> types;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const auto& tensor = inputs.Get<Tensor>(i);
-    const std::span extents = tensor.shape().extents();
-    types.push_back({tensor.dtype(), Dims(extents.begin(), extents.end())});
-    if (tensor.dtype() == WEFT_DTYPE_STRING || !Fits(types.back(), tensor)) {
-      throw StatusError({StatusCode::kInvalidArgument,
-                         absl::StrCat("operand ", i, " holds strings, or has been moved from")});
-    }
-  }
-  return types;
+[[gnu::always_inline]] inline bool Fits(const TensorType& type, const Tensor& tensor) {
+  return HasType(tensor, type.dtype, type.dims) &&
+         (tensor.data() != nullptr || type.elements() == 0);
 }
 
-// The table of a call's blocks comes after its arena.
-size_t BytesNeeded(const Schedule& schedule) {
-  return schedule.arena_bytes + (schedule.block_count() * sizeof(std::byte*));
+[[gnu::always_inline]] inline bool Fits(const Schedule& schedule, auto input) {
+  for (size_t i = 0; i < schedule.inputs.size(); ++i) {
+    if (!Fits(schedule.inputs[i], input(i))) return false;
+  }
+  return true;
 }
 
-// One pass through a schedule.
-class Pass {
- public:
-  Pass(const Schedule& schedule, const OpOperands& inputs, std::span<WeftSlot> outputs,
-       std::byte* arena)
-      : schedule_(schedule),
-        inputs_(inputs),
-        outputs_(outputs),
-        blocks_(reinterpret_cast<std::byte**>(arena + schedule.arena_bytes)) {
-    blocks_[Schedule::kArena] = arena;
-    blocks_[Schedule::kConstants] = schedule.constants;
-    for (size_t i = 0; i < inputs.size(); ++i)
-      blocks_[Schedule::kFirstInput + i] = static_cast<std::byte*>(Input(i).data());
-    for (WeftSlot& output : outputs) output = 0;
-  }
-  Pass(const Pass&) = delete;
-  Pass& operator=(const Pass&) = delete;
-  ~Pass() {
-    for (const WeftSlot output : outputs_) {
-      if (output != 0) ReleaseValue(SlotToAddress<WeftValue>(output));
-    }
-  }
+TensorType TypeOfInput(const Tensor& tensor) {
+  const std::span extents = tensor.shape().extents();
+  TensorType type = {tensor.dtype(), Dims(extents.begin(), extents.end())};
+  if (tensor.dtype() == WEFT_DTYPE_STRING || !Fits(type, tensor))
+    throw StatusError(
+        {StatusCode::kInvalidArgument, "an operand holds strings, or has been moved from"});
+  return type;
+}
 
-  void Run(std::span<const Tensor> destinations) {
-    for (size_t i = 0; i < schedule_.owned.size(); ++i) {
-      const auto [bytes, index] = schedule_.owned[i];
-      const Schedule::Output& output = schedule_.outputs[index];
-      std::shared_ptr<void> memory = MemoryFor(output, bytes, destinations);
-      blocks_[schedule_.first_owned() + i] = static_cast<std::byte*>(memory.get());
-      SetOutput(index, std::move(memory));
-    }
-    for (size_t index = 0; index < outputs_.size(); ++index) {
-      if (outputs_[index] == 0) SetOutput(index, SharedMemoryFor(schedule_.outputs[index]));
-    }
+bool Suits(const Tensor& destination, const Schedule::Output& output) {
+  return destination.size() != 0 && HasType(destination, output.dtype, output.shape.extents());
+}
 
-    WeftRun* const run = inputs_.context().run;
-    StepCall call(blocks_, run);
-    for (const Schedule::PlacedStep& step : schedule_.steps) {
-      if (__atomic_load_n(&run->stop, __ATOMIC_RELAXED) != 0) [[unlikely]]
-        call.CheckCancelled();
-      call.places = step.places;
-      step.run(step.state, call);
-    }
-    outputs_ = {};
-  }
+std::shared_ptr<void> NewMemory(const WeftContext& context, const Schedule::Output& output,
+                                size_t bytes) {
+  if (bytes > kMostSmallBytes)
+    return Tensor::Allocate(ExecutionContext(context), output.dtype, output.shape)->storage();
+  using Unit = std::max_align_t;
+  // NOLINTNEXTLINE(*-avoid-c-arrays)
+  return std::make_shared_for_overwrite<Unit[]>((bytes + sizeof(Unit) - 1) / sizeof(Unit));
+}
 
- private:
-  const Tensor& Input(size_t index) const { return *ObjectOf<Tensor>(inputs_.handle(index)); }
+Tensor AsTensor(const Schedule::Output& output, std::shared_ptr<void> memory) {
+  return Tensor::WrapUnchecked(output.dtype, output.shape, output.size, std::move(memory));
+}
 
-  void SetOutput(size_t index, std::shared_ptr<void> memory) {
-    const Schedule::Output& output = schedule_.outputs[index];
-    WeftValue* value = internal::CheckAllocated(NewValue(TypeOf<Tensor>()));
-    new (ObjectOf<Tensor>(value))
-        Tensor(Tensor::WrapUnchecked(output.dtype, output.shape, output.size, std::move(memory)));
-    value->state = WEFT_VALUE_READY;
-    outputs_[index] = internal::AddressToSlot(value);
-  }
+WeftSlot AsValue(const Schedule::Output& output, std::shared_ptr<void> memory) {
+  WeftValue* value = internal::CheckAllocated(NewValue(TypeOf<Tensor>()));
+  new (ObjectOf<Tensor>(value)) Tensor(AsTensor(output, std::move(memory)));
+  value->state = WEFT_VALUE_READY;
+  return internal::AddressToSlot(value);
+}
 
-  std::shared_ptr<void> MemoryFor(const Schedule::Output& output, size_t bytes,
-                                  std::span<const Tensor> destinations) const {
-    if (output.returned_as < destinations.size()) {
-      const Tensor& destination = destinations[output.returned_as];
-      if (destination.size() == output.size && destination.dtype() == output.dtype &&
-          std::ranges::equal(destination.shape().extents(), output.shape.extents()))
-        return destination.storage();
-    }
-    if (bytes <= kMostSmallBytes) {
-      using Unit = std::max_align_t;
-      // NOLINTNEXTLINE(*-avoid-c-arrays)
-      return std::make_shared_for_overwrite<Unit[]>((bytes + sizeof(Unit) - 1) / sizeof(Unit));
-    }
-    return Tensor::Allocate(ExecutionContext(inputs_.context()), output.dtype, output.shape)
-        ->storage();
-  }
-
-  // For an output that is a view of an input, a constant or another output.
-  std::shared_ptr<void> SharedMemoryFor(const Schedule::Output& output) const {
-    const auto [block, offset] = output.place;
-    if (output.size == 0) return nullptr;
-    if (block == Schedule::kConstants)
-      return {inputs_.context().run->owner().shared_from_this(), schedule_.constants + offset};
-    if (block < schedule_.first_owned()) return Input(block - Schedule::kFirstInput).storage();
-    const uint32_t owner = schedule_.owned[block - schedule_.first_owned()].output;
-    return ObjectOf<Tensor>(SlotToAddress<WeftValue>(outputs_[owner]))->storage();
-  }
-
-  const Schedule& schedule_;
-  const OpOperands& inputs_;
-  std::span<WeftSlot> outputs_;  // Empty once they are the caller's.
-  std::byte** const blocks_;
-};
+// For an output that is empty, or a view of an input, a constant or one of `outputs`.
+std::shared_ptr<void> SharedMemory(const Schedule& schedule, const Schedule::Output& output,
+                                   const OpOperands& inputs, std::span<const WeftSlot> outputs) {
+  const auto [block, offset] = output.place;
+  if (output.size == 0) return nullptr;
+  if (block == Schedule::kConstants)
+    return {inputs.context().run->owner().shared_from_this(), schedule.constants + offset};
+  if (block < schedule.first_owned())
+    return inputs.Get<Tensor>(block - Schedule::kFirstInput).storage();
+  const uint32_t owner = schedule.owned[block - schedule.first_owned()].output;
+  return ObjectOf<Tensor>(SlotToAddress<WeftValue>(outputs[owner]))->storage();
+}
 
 }  // namespace
 
-std::shared_ptr<const Schedule> SequenceRunner::FindOrMake(const OpOperands& inputs) {
+std::shared_ptr<const Schedule> SequenceRunner::FindOrMake(
+    const WeftContext& context, absl::FunctionRef<const Tensor&(size_t)> input) {
   std::unique_lock lock(mutex_);
   const auto found =
-      std::ranges::find_if(others_, [&](const auto& other) { return Fits(*other, inputs); });
+      std::ranges::find_if(others_, [&](const auto& other) { return Fits(*other, input); });
   if (found != others_.end()) {
     others_.splice(others_.begin(), others_, found);
     return *found;
   }
   lock.unlock();
 
-  const Host& host = inputs.context().run->host();
-  auto made = std::make_unique<const Schedule>(sequence_, TypesOf(inputs),
+  std::vector<TensorType> types;
+  for (size_t i = 0; i < sequence.input_count; ++i) types.push_back(TypeOfInput(input(i)));
+  const Host& host = context.run->host();
+  auto made = std::make_unique<const Schedule>(sequence, std::move(types),
                                                host.scheduler().threads(), host.memory_per_call());
   if (const Schedule* none = nullptr; first_.compare_exchange_strong(none, made.get()))
     return {std::shared_ptr<void>(), made.release()};
@@ -173,31 +118,74 @@ std::shared_ptr<const Schedule> SequenceRunner::FindOrMake(const OpOperands& inp
   return others_.front();
 }
 
-void SequenceRunner::RunInLargeArena(const Schedule& schedule, const OpOperands& inputs,
-                                     std::span<const Tensor> destinations,
-                                     std::span<WeftSlot> outputs) {
-  ArenaPool* pool = arenas_.load();
-  if (pool == nullptr) {
-    arenas_ = pool =
-        &ExecutionContext(inputs.context())
-             .GetOrCreateResource<ArenaPool>("\x02weft_tensor.arenas", Scope::kProgram);
+ArenaPool& SequenceRunner::Arenas(const WeftContext& context) {
+  if (arenas_ == nullptr) {
+    arenas_ = &ExecutionContext(context).GetOrCreateResource<ArenaPool>("\x02weft_tensor.arenas",
+                                                                        Scope::kProgram);
   }
-  const ArenaPool::Lease arena(*pool, BytesNeeded(schedule));
-  Pass(schedule, inputs, outputs, arena.get()).Run(destinations);
+  return *arenas_;
+}
+
+bool SequenceRunner::Execute(const WeftContext& context, auto input, auto place_outputs) {
+  std::shared_ptr<const Schedule> kept;
+  const Schedule* schedule = first_.load(std::memory_order_acquire);
+  if (schedule == nullptr || !Fits(*schedule, input)) [[unlikely]] {
+    kept = FindOrMake(context, input);
+    schedule = kept.get();
+  }
+
+  // The table of the call's blocks comes after its arena.
+  const size_t bytes = schedule->arena_bytes + (schedule->block_count() * sizeof(std::byte*));
+  alignas(kArenaAlignment) std::array<std::byte, kStackArenaBytes> small_arena;
+  std::optional<ArenaPool::Lease> lease;
+  std::byte* const arena = bytes <= small_arena.size()
+                               ? small_arena.data()
+                               : lease.emplace(Arenas(context), bytes).get();
+  auto** const blocks = reinterpret_cast<std::byte**>(arena + schedule->arena_bytes);
+  blocks[Schedule::kArena] = arena;
+  blocks[Schedule::kConstants] = schedule->constants;
+  for (size_t i = 0; i < sequence.input_count; ++i)
+    blocks[Schedule::kFirstInput + i] = static_cast<std::byte*>(input(i).data());
+  if (!place_outputs(*schedule, blocks + schedule->first_owned())) return false;
+
+  StepCall call(blocks, context.run);
+  for (const Schedule::PlacedStep& step : schedule->steps) {
+    if (__atomic_load_n(&context.run->stop, __ATOMIC_RELAXED) != 0) [[unlikely]]
+      call.CheckCancelled();
+    call.places = step.places;
+    step.run(step.state, call);
+  }
+  return true;
 }
 
 void SequenceRunner::Run(const OpOperands& inputs, std::span<const Tensor> destinations,
                          std::span<WeftSlot> outputs) {
-  std::shared_ptr<const Schedule> kept;
-  const Schedule* schedule = first_.load(std::memory_order_acquire);
-  if (schedule == nullptr || !Fits(*schedule, inputs)) [[unlikely]] {
-    kept = FindOrMake(inputs);
-    schedule = kept.get();
+  const auto place_outputs = [&](const Schedule& schedule, std::byte** blocks) {
+    for (const auto [bytes, index] : schedule.owned) {
+      const Schedule::Output& output = schedule.outputs[index];
+      const bool is_wanted = output.returned_as < destinations.size() &&
+                             Suits(destinations[output.returned_as], output);
+      std::shared_ptr<void> memory = is_wanted ? destinations[output.returned_as].storage()
+                                               : NewMemory(inputs.context(), output, bytes);
+      *blocks++ = static_cast<std::byte*>(memory.get());
+      outputs[index] = AsValue(output, std::move(memory));
+    }
+    for (size_t index = 0; index < outputs.size(); ++index) {
+      const Schedule::Output& output = schedule.outputs[index];
+      if (outputs[index] == 0)
+        outputs[index] = AsValue(output, SharedMemory(schedule, output, inputs, outputs));
+    }
+    return true;
+  };
+  std::ranges::fill(outputs, 0);
+  try {
+    Execute(
+        inputs.context(), [&](size_t i) -> const Tensor& { return inputs.Get<Tensor>(i); },
+        place_outputs);
+  } catch (...) {
+    for (const WeftSlot output : outputs) AsyncValue::Adopt(SlotToAddress<WeftValue>(output));
+    throw;
   }
-  if (BytesNeeded(*schedule) > kStackArenaBytes)
-    return RunInLargeArena(*schedule, inputs, destinations, outputs);
-  alignas(kArenaAlignment) std::array<std::byte, kStackArenaBytes> arena;
-  Pass(*schedule, inputs, outputs, arena.data()).Run(destinations);
 }
 
 bool SequenceRunner::Replay(SequenceCall& call, std::span<WeftSlot> outputs) noexcept {
@@ -207,6 +195,34 @@ bool SequenceRunner::Replay(SequenceCall& call, std::span<WeftSlot> outputs) noe
   } catch (...) {
     return false;
   }
+}
+
+bool SequenceRunner::RunAsFunction(const WeftContext& context,
+                                   std::span<const Tensor* const> inputs,
+                                   std::span<Tensor> results) noexcept {
+  uint64_t were_set = 0;  // A bit for each result.
+  const auto place_outputs = [&](const Schedule& schedule, std::byte** blocks) {
+    if (schedule.owned.size() != results.size() || results.size() > 64) return false;
+    for (const auto [bytes, index] : schedule.owned) {
+      const Schedule::Output& output = schedule.outputs[index];
+      Tensor& result = results[output.returned_as];
+      if (result.size() == 0) {
+        result = AsTensor(output, NewMemory(context, output, bytes));
+        were_set |= uint64_t{1} << output.returned_as;
+      } else if (!Suits(result, output)) {
+        return false;
+      }
+      *blocks++ = static_cast<std::byte*>(result.data());
+    }
+    return true;
+  };
+  try {
+    if (Execute(context, [&](size_t i) -> const Tensor& { return *inputs[i]; }, place_outputs))
+      return true;
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the usual call meets it again, and reports it.
+  }
+  for (; were_set != 0; were_set &= were_set - 1) results[std::countr_zero(were_set)] = {};
+  return false;
 }
 
 }  // namespace weft::tensor

@@ -7,8 +7,8 @@
 #include <mutex>
 #include <span>
 
+#include "weft/host_context/core_replayer.h"
 #include "weft/host_context/op_operands.h"
-#include "weft/host_context/sequence.h"
 #include "weft/kernels/tensor/arena_pool.h"
 #include "weft/kernels/tensor/schedule.h"
 #include "weft/tensor.h"
@@ -17,9 +17,9 @@ namespace weft::tensor {
 
 // Runs a sequence of core ops, with a schedule for each set of input types that it has met lately.
 // Thread-safe.
-class SequenceRunner final : public Replayer {
+class SequenceRunner final : public CoreReplayer {
  public:
-  explicit SequenceRunner(CoreSequence sequence) : sequence_(std::move(sequence)) {}
+  using CoreReplayer::CoreReplayer;
   ~SequenceRunner() override { delete first_.load(); }
 
   // Gives a reference to each output, or throws StatusError and gives none.
@@ -28,16 +28,20 @@ class SequenceRunner final : public Replayer {
 
   // After a failure the ops run one by one, which finds the one at fault and spares the others.
   bool Replay(SequenceCall& call, std::span<WeftSlot> outputs) noexcept override;
+  bool RunAsFunction(const WeftContext& context, std::span<const Tensor* const> inputs,
+                     std::span<Tensor> results) noexcept override;
 
  private:
-  std::shared_ptr<const Schedule> FindOrMake(const OpOperands& inputs);
-  void RunInLargeArena(const Schedule& schedule, const OpOperands& inputs,
-                       std::span<const Tensor> destinations, std::span<WeftSlot> outputs);
+  // `input(i)` gives a tensor. `place_outputs(schedule, blocks)` sets the blocks that outputs own,
+  // or returns false, and then so does this.
+  bool Execute(const WeftContext& context, auto input, auto place_outputs);
+  std::shared_ptr<const Schedule> FindOrMake(const WeftContext& context,
+                                             absl::FunctionRef<const Tensor&(size_t)> input);
+  ArenaPool& Arenas(const WeftContext& context);
 
   // Kept for good, so that static shapes need no lock and no count.
   std::atomic<const Schedule*> first_ = nullptr;
   std::atomic<ArenaPool*> arenas_ = nullptr;
-  const CoreSequence sequence_;
   std::mutex mutex_;
   std::list<std::shared_ptr<const Schedule>> others_;  // The last used is first.
 };
