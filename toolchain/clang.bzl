@@ -27,6 +27,11 @@ def _flags(context, rule):
         for path in context.system_includes.to_list()
     ]
 
+def _exemptions(package):
+    # The fakes define functions that NVIDIA's headers declare, with names in another style.
+    is_fake = package.startswith("cpp_tests/gpu/fake")
+    return ["--checks=-readability-inconsistent-declaration-parameter-name"] if is_fake else []
+
 def _run_clang_tidy(ctx, source, flags, headers):
     passed = ctx.actions.declare_file("%s.tidy/%s.passed" % (ctx.label.name, source.short_path))
     ctx.actions.run_shell(
@@ -37,8 +42,7 @@ def _run_clang_tidy(ctx, source, flags, headers):
             "--quiet",
             "--config-file=" + ctx.file._config.path,
             source.path,
-            "--",
-        ] + flags + ["-Wno-error"],
+        ] + _exemptions(ctx.label.package) + ["--"] + flags + ["-Wno-error"],
         inputs = depset([source, ctx.file._clang_tidy, ctx.file._config], transitive = [headers]),
         outputs = [passed],
         mnemonic = "ClangTidy",

@@ -188,6 +188,12 @@ void LaunchOp(const OpOperands& op, AsIs<Module> /*module*/, Variadic<AsIs<>> /*
     }
   }
 
+  // With no blocks nothing is written, so a tensor that had no contents still has none.
+  if (sizes[0] == 0 || sizes[1] == 0 || sizes[2] == 0) [[unlikely]] {
+    for (size_t i = 0; i < write_count; ++i)
+      results.Set(i, AsyncValue::Share(op.handle(writes[i].operand)));
+    return;
+  }
   Work work(Device::Get(module.device()), &op.context(), {accesses.data(), access_count},
             module.handle());
   for (size_t i = 0; i < write_count; ++i)

@@ -27,8 +27,12 @@ TEST_F(LaunchTest, PassesSizesAndScalarsOfEachWidth) {
 
 TEST_F(LaunchTest, AGridWithNoBlocksLaunchesNothing) {
   const auto results = Run([](GpuOps& ops) {
-    return ops.Launch("add", {ops.body.Constant(1), ops.Filled(5)}, {1}, {0, 1, 1, 4, 1, 1, 0});
+    const auto launch = [&](ValueId x) {
+      return ops.Launch("add", {ops.body.Constant(1), x}, {1}, {0, 1, 1, 4, 1, 1, 0})[0];
+    };
+    return Values{launch(ops.Filled(5)), ops.Download(launch(ops.Allocate()))};
   });
+  EXPECT_THAT(results[1], FailsWith(StatusCode::kFailedPrecondition, "nothing has written it"));
   EXPECT_THAT(Read(results[0]), Each(5));
 }
 
