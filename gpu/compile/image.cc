@@ -51,7 +51,7 @@ bool StartsAsBinary(std::string_view code) {
 std::string CleanText(const ModuleSource& source) {
   std::string_view text = absl::StripPrefix(source.code, "\xEF\xBB\xBF");
   // NVRTC's own PTX ends with one.
-  text = absl::StripSuffix(text, std::string_view("", 1));
+  if (text.ends_with('\0')) text.remove_suffix(1);
   if (absl::StrContains(text, '\0') || StartsAsBinary(text)) {
     Refuse(source, "it is not UTF-8 text; save it as that, or give a cubin the format \"cubin\"");
   }

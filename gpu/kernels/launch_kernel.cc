@@ -98,12 +98,13 @@ class LaunchState {
       const size_t index = 1 + operands.size();
       return index < op.size() ? internal::api->operand_type(&op.context(), index) : nullptr;
     };
-    for (uint16_t position = 0; position < sizes_.size(); ++position) {
+    for (size_t position = 0; position < sizes_.size(); ++position) {
       if (sizes_[position] != -1) continue;
       const bool is_narrow = SameType(next_type(), TypeOf<int32_t>());
       if (!is_narrow && !SameType(next_type(), TypeOf<int64_t>()))
         Refuse(absl::StrCat("operand ", 1 + operands.size(), " must be an i32 or i64 size"));
-      operands.push_back({is_narrow ? Operand::kNarrowSize : Operand::kWideSize, 0, position});
+      operands.push_back({is_narrow ? Operand::kNarrowSize : Operand::kWideSize, 0,
+                          static_cast<uint16_t>(position)});
     }
     auto next_write = writes_.begin();
     uint16_t position = 0;
