@@ -92,10 +92,10 @@ class Transfer : public std::enable_shared_from_this<Transfer<Result>> {
       WhenPassed(copied, *op_.run,
                  counts_early && chunks_ == 1 ? Urgency::kRelaxed : Urgency::kAwaited,
                  [self = this->shared_from_this(), staging = std::move(staging), offset, size,
-                  counts_early](const Status& outcome) mutable {
+                  counts_late = !counts_early](const Status& outcome) mutable {
                    if (!outcome.ok()) return self->Fail(outcome);
                    if (!kUploads && !self->is_direct_) self->Unstage(staging, offset, size);
-                   if (!counts_early) self->CountChunk();
+                   if (counts_late) self->CountChunk();
                    self->Advance(std::move(staging));
                  });
       if (counts_early) CountChunk();

@@ -65,7 +65,7 @@ ref::Maker* ComputerOf(OpCode code) {
 Step MakeReferenceStep(const Problem& problem) {
   ref::Maker* const mover = MoverOf(problem.op.def->code);
   if (mover == nullptr) return ComputerOf(problem.op.def->code)(problem);
-  const Step move = mover(problem);
+  Step move = mover(problem);
   if (problem.results[0].dtype != WEFT_DTYPE_I1) return move;
 
   // A true that was moved may be any byte but 0.
