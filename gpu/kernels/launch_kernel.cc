@@ -190,7 +190,7 @@ void LaunchOp(const OpOperands& op, AsIs<Module> /*module*/, Variadic<AsIs<>> /*
   }
 
   // With no blocks nothing is written, so a tensor that had no contents still has none.
-  if (sizes[0] == 0 || sizes[1] == 0 || sizes[2] == 0) [[unlikely]] {
+  if (IsEmptyLaunch(sizes)) [[unlikely]] {
     for (size_t i = 0; i < write_count; ++i)
       results.Set(i, AsyncValue::Share(op.handle(writes[i].operand)));
     return;

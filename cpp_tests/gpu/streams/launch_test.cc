@@ -21,6 +21,8 @@ TEST_F(LaunchTest, PassesSizesAndScalarsOfEachWidth) {
               FailsWith(kInvalid, "launching 'describe' with the grid [-1, 1, 1]"));
   EXPECT_THAT(Call(main, 1, int64_t{1} << 32 | 1, int8_t{}, int64_t{}, 0.0F, Chain())[0],
               FailsWith(kInvalid, "the block [1, 4294967297, 1]"));
+  EXPECT_THAT(Call(main, 0, int64_t{-2}, int8_t{}, int64_t{}, 0.0F, Chain())[0],
+              FailsWith(kInvalid, "the block [1, -2, 1]"));
   EXPECT_THAT(Call(main, 1, int64_t{2000}, int8_t{}, int64_t{}, 0.0F, Chain())[0],
               FailsWith(kInvalid, "the block [1, 2000, 1]"));
 }
