@@ -25,6 +25,7 @@ class Context {
 
   // The error of a failed call. A fault is remembered, and is the error of everything after it.
   Status Fail(CUresult result, const char* call);
+  bool has_faulted() const { return fault_.load() != nullptr; }
   bool IsItsFault(const Status& error) const { return error.get() == fault_.load(); }
   // These throw StatusError.
   void Check(CUresult result, const char* call) {

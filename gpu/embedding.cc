@@ -61,10 +61,11 @@ struct Loan {
       CheckNotCapturing(event->context(), stream);
       event->Record(stream);
       const OrderLock lock(order_lock);
-      buffer->AddForeignUse(std::move(event));
+      buffer->AddForeignUse(event);
     } catch (const std::exception&) {
-      // Nothing says when the embedder's work ends, so the memory must never be used again.
-      buffer.Release();
+      // Nothing says when the embedder's work ends, so the memory must never be used again. After
+      // a fault nothing can use it.
+      if (!event->context().has_faulted()) buffer.Release();
     }
   }
 

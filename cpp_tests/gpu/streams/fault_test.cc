@@ -53,6 +53,17 @@ TEST_F(FaultTest, IsReportedIfItHitsAnUploadWhoseResultWasReady) {
   });
 }
 
+TEST_F(FaultTest, DuringALoanKeepsNoMemory) {
+  InFreshProcess([&] {
+    auto lent = *gpu::Lend(OnGpu({1, 2, 3, 4}), nullptr);
+    Run([](GpuOps& ops) { return Values{Crashed(ops)}; });
+    EXPECT_THAT(TakeDiagnostics(), ElementsAre(HasSubstr("work on GPU 0 failed")));
+    EXPECT_GT(Usage().bytes_in_use, 0);
+    lent = nullptr;
+    EXPECT_EQ(Usage().bytes_in_use, 0);
+  });
+}
+
 TEST_F(FaultTest, ReachesAGpuThatWasGivenItsData) {
   WEFT_SKIP_WITHOUT_GPUS(2);
   InFreshProcess([&] {
