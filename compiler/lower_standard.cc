@@ -74,12 +74,16 @@ class ControlBuilder : public ScalarBuilder {
 
   Values For(scf::ForOp op) {
     const Value enter = Compare("less", op.getLowerBound(), op.getUpperBound());
+    const std::optional<llvm::APInt> known_step = ConstantOf(op.getStep());
+    const Value step = known_step && known_step->isStrictlyPositive()
+                           ? op.getStep()
+                           : Apply("loop_step", op.getStep());
     Values carried = TakeTerminator(*op.getBody());
     setInsertionPointToEnd(op.getBody());
-    const Value next = Apply("add", {op.getInductionVar(), op.getStep()});
+    const Value next = Apply("add", {op.getInductionVar(), step});
     Value again = Compare("less", next, op.getUpperBound());
-    if (const auto step = ConstantOf(op.getStep()); !step || !step->isOne()) {
-      // The counter may wrap around, and a step below 1 would never end the loop.
+    if (!known_step || !known_step->isOne()) {
+      // The counter may wrap around.
       again = Apply("and", {again, Compare("greater", next, op.getInductionVar())});
     }
     carried.insert(carried.begin(), next);

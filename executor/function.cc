@@ -81,10 +81,16 @@ Status CallWithValues(const WeftFunction& function, std::span<const AsyncValue> 
   Scheduler::Scope scope(host.scheduler(), thread);
   if (wait && function.may_suspend) scope.WillAwait();
   Run* run = internal::CheckAllocated(Run::Start(function.program, thread));
-  const absl::Cleanup leave = [&] { run->Leave(thread); };
+  AsyncValueRef<Chain> ended;
+  const absl::Cleanup leave = [&] {
+    run->Leave(thread);
+    if (ended) scope.Await(ended.handle());
+  };
 
   scope.Call(run);
   run->destinations = destinations;
+  // A failed or cancelled call may give its results while kernels still use the caller's memory.
+  if (destinations != nullptr) ended = run->Ended();
 
   Tracer* tracer = request != nullptr ? request->request()->tracer.get() : nullptr;
   if (tracer != nullptr && tracer->Follows(function.program)) {

@@ -7,7 +7,8 @@
 
 namespace weft {
 
-// As Function::CallWithSlots. `request` and `destinations` may be null.
+// As Function::CallWithSlots. `request` and `destinations` may be null. With the latter, it
+// returns only when no kernel uses the arguments or those tensors.
 Status CallFromOutside(const WeftFunction& function, const WeftSlot* arguments, WeftSlot* results,
                        const RequestContext* request, const Destinations* destinations) noexcept;
 

@@ -16,9 +16,15 @@
 namespace weft {
 
 Result<Program> Program::Load(const HostContext& host, std::string bytes) {
+  return internal::Caught(
+      [&] { return Load(host, std::make_shared<const std::string>(std::move(bytes))); });
+}
+
+Result<Program> Program::Load(const HostContext& host, std::shared_ptr<const std::string> bytes) {
+  if (bytes == nullptr) return Status(StatusCode::kInvalidArgument, "there are no bytes to load");
   try {
-    const auto owner = std::make_shared<const std::string>(std::move(bytes));
-    WEFT_ASSIGN_OR_RETURN(ProgramDef def, ReadProgram(*owner, owner));
+    const std::string_view contents = *bytes;
+    WEFT_ASSIGN_OR_RETURN(ProgramDef def, ReadProgram(contents, std::move(bytes)));
     WEFT_ASSIGN_OR_RETURN(auto bound, Bind(host.host(), std::move(def)));
     return Program(std::move(bound));
   } catch (...) {

@@ -1,10 +1,11 @@
 // Calls from outside whose arguments and results are all tensors.
 #include <algorithm>
 #include <cstring>
-#include <optional>
+
 #include <span>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/container/inlined_vector.h"
 #include "weft/executor/frame.h"
 #include "weft/executor/op_error.h"
 #include "weft/executor/outside_call.h"
@@ -40,11 +41,48 @@ void Release(std::span<const WeftSlot> handles) {
   for (const WeftSlot handle : handles) ReleaseValue(SlotToAddress<WeftValue>(handle));
 }
 
-bool Overlap(const Tensor& a, const Tensor& b) {
-  const auto first = reinterpret_cast<uintptr_t>(a.data());
-  const auto second = reinterpret_cast<uintptr_t>(b.data());
-  return first <= second ? second - first < a.byte_size() : first - second < b.byte_size();
-}
+struct Range {
+  Range(const Tensor& tensor, size_t result)
+      : begin(reinterpret_cast<uintptr_t>(tensor.data())),
+        end(begin + tensor.byte_size()),
+        result(result) {}
+
+  bool Overlaps(const Range& other) const { return begin < other.end && other.begin < end; }
+
+  uintptr_t begin;
+  uintptr_t end;
+  size_t result;
+};
+
+// The memory that a caller gave for results.
+class Buffers {
+ public:
+  explicit Buffers(std::span<const Tensor> results) {
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (results[i].size() != 0) ranges_.emplace_back(results[i], i);
+    }
+    if (ranges_.size() > 1) std::ranges::sort(ranges_, {}, &Range::begin);
+  }
+
+  Status CheckApart(const WeftFunction& function) const {
+    const auto found = std::ranges::adjacent_find(ranges_, &Range::Overlaps);
+    if (found == ranges_.end()) [[likely]]
+      return {};
+    const auto [first, second] = std::minmax(found[0].result, found[1].result);
+    return OpError(function.boundary, "was given the same memory for results ", first, " and ",
+                   second);
+  }
+
+  // They must be apart.
+  bool Overlap(const Tensor& tensor) const {
+    const Range range(tensor, 0);
+    const auto next = std::ranges::upper_bound(ranges_, range.begin, {}, &Range::end);
+    return next != ranges_.end() && range.begin != range.end && next->Overlaps(range);
+  }
+
+ private:
+  absl::InlinedVector<Range, 8> ranges_;
+};
 
 Status CheckSignature(const WeftFunction& function, size_t arguments, size_t results) {
   if (arguments == function.argument_count() && results == function.result_count() &&
@@ -56,23 +94,6 @@ Status CheckSignature(const WeftFunction& function, size_t arguments, size_t res
                    ", but was asked for ", results);
   }
   return OpError(function.boundary, "has an argument or a result that is not a tensor");
-}
-
-// Kernels may write straight into the results only if that cannot change what others read.
-Result<bool> MayWriteDirectly(const WeftFunction& function,
-                              std::span<const Tensor* const> arguments,
-                              std::span<const Tensor> results) {
-  bool may = true;
-  for (size_t i = 0; i < results.size(); ++i) {
-    if (results[i].size() == 0) continue;
-    for (const Tensor* argument : arguments) may = may && !Overlap(results[i], *argument);
-    for (size_t other = 0; other < i; ++other) {
-      if (results[other].size() != 0 && Overlap(results[i], results[other]))
-        return OpError(function.boundary, "was given the same memory for results ", other, " and ",
-                       i);
-    }
-  }
-  return may;
 }
 
 Status CheckResults(const WeftFunction& function, std::span<const WeftSlot> returned,
@@ -93,10 +114,29 @@ Status CheckResults(const WeftFunction& function, std::span<const WeftSlot> retu
   return {};
 }
 
-Status Deliver(const WeftFunction& function, std::span<const WeftSlot> returned,
-               std::span<Tensor> results) {
+// A private function may return its arguments, which may be the caller's buffers for other results.
+void MoveOutOf(const Buffers& buffers, std::span<WeftSlot> returned) {
+  for (WeftSlot& slot : returned) {
+    const AsyncValue value = AsyncValue::Share(SlotToAddress<WeftValue>(slot));
+    const auto& found = value.Get<Tensor>();
+    if (!buffers.Overlap(found)) continue;
+    const auto memory =
+        std::make_shared_for_overwrite<std::max_align_t[]>(  // NOLINT(*-avoid-c-arrays)
+            (found.byte_size() / sizeof(std::max_align_t)) + 1);
+    std::memcpy(memory.get(), found.data(), found.byte_size());
+    AsyncValue copy = MakeValue<Tensor>(
+        Tensor::WrapUnchecked(found.dtype(), found.shape(), found.size(), memory));
+    ReleaseValue(
+        SlotToAddress<WeftValue>(std::exchange(slot, internal::AddressToSlot(copy.Release()))));
+  }
+}
+
+// `read_buffers` is null unless some are arguments too.
+Status Deliver(const WeftFunction& function, std::span<WeftSlot> returned,
+               std::span<Tensor> results, const Buffers* read_buffers) {
   const absl::Cleanup release = [&] { Release(returned); };
   WEFT_RETURN_IF_ERROR(CheckResults(function, returned, results));
+  if (read_buffers != nullptr) MoveOutOf(*read_buffers, returned);
   for (size_t i = 0; i < results.size(); ++i) {
     WeftValue* value = SlotToAddress<WeftValue>(returned[i]);
     Tensor& found = *internal::ObjectOf<Tensor>(value);
@@ -152,15 +192,6 @@ bool RunWholeSequence(const WeftFunction& function, std::span<const Tensor* cons
   return succeeded;
 }
 
-// A failed or cancelled call may give its results while kernels still use the caller's memory.
-Status CallAndFinish(const WeftFunction& function, const WeftSlot* arguments, WeftSlot* results,
-                     const RequestContext& request, const Destinations* destinations) {
-  Status status = CallFromOutside(function, arguments, results, &request, destinations);
-  Scheduler::Scope(function.program.host->scheduler(), ThreadState::Get())
-      .Await(request.Finished().handle());
-  return status;
-}
-
 }  // namespace
 
 Status Function::CallWithTensors(std::span<const Tensor* const> arguments,
@@ -169,11 +200,13 @@ Status Function::CallWithTensors(std::span<const Tensor* const> arguments,
   try {
     const WeftFunction& function = *function_;
     WEFT_RETURN_IF_ERROR(CheckSignature(function, arguments.size(), results.size()));
-    WEFT_ASSIGN_OR_RETURN(const bool is_direct, MayWriteDirectly(function, arguments, results));
+    const Buffers buffers(results);
+    WEFT_RETURN_IF_ERROR(buffers.CheckApart(function));
+    // Kernels may write straight into the results only if that cannot change what others read.
+    const bool is_direct = std::ranges::none_of(
+        arguments, [&](const Tensor* argument) { return buffers.Overlap(*argument); });
     if (request == nullptr && is_direct && RunWholeSequence(function, arguments, results))
       return {};
-    std::optional<RequestContext> own_request;
-    if (request == nullptr && function.may_suspend) request = &own_request.emplace();
 
     const Slots slots(arguments.size() + results.size());
     size_t made = 0;
@@ -184,11 +217,8 @@ Status Function::CallWithTensors(std::span<const Tensor* const> arguments,
 
     const Destinations destinations = {&function, is_direct ? results : std::span<Tensor>()};
     WeftSlot* const returned = slots.get() + made;
-    WEFT_RETURN_IF_ERROR(
-        request == nullptr
-            ? CallFromOutside(function, slots.get(), returned, nullptr, &destinations)
-            : CallAndFinish(function, slots.get(), returned, *request, &destinations));
-    return Deliver(function, {returned, results.size()}, results);
+    WEFT_RETURN_IF_ERROR(CallFromOutside(function, slots.get(), returned, request, &destinations));
+    return Deliver(function, {returned, results.size()}, results, is_direct ? nullptr : &buffers);
   } catch (...) {
     return CurrentExceptionStatus();
   }

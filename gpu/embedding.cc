@@ -15,14 +15,7 @@
 namespace weft::gpu {
 namespace {
 
-template <typename F>
-auto Caught(F body) -> decltype(body()) {
-  try {
-    return body();
-  } catch (...) {
-    return CurrentExceptionStatus();
-  }
-}
+using internal::Caught;
 
 // Queues `read(work)` after the tensor's writer, and waits for it. In the embedder's memory it also
 // follows the readers, as a write would.

@@ -75,6 +75,8 @@ class Expiry {
 WeftRun::Extras::Extras() = default;
 WeftRun::Extras::~Extras() = default;
 
+weft::AsyncValueRef<weft::Chain> WeftRun::Ended() { return extras().ended.emplace().value(); }
+
 weft::MemoryBudget& WeftRun::memory() {
   return weft::GetOrCreate(extras().memory, host_->allocator(), host_->memory_per_call());
 }
@@ -164,6 +166,7 @@ void WeftRun::End() {
   if (AwaitDevices()) return;
   const std::shared_ptr<weft::Host> host = kept_owner_ != nullptr ? owner_->host : nullptr;
   std::shared_ptr<weft::Request> request;
+  std::optional<weft::Promise<weft::Chain>> ended;
   if (const std::unique_ptr<Extras> state{extras_.load()}) {
     if (state->expiry != nullptr) {
       state->expiry->Disarm();
@@ -171,9 +174,11 @@ void WeftRun::End() {
     }
     if (weft::MemoryBudget* budget = state->memory) budget->EndRun();
     request = std::move(state->request);
+    ended = std::move(state->ended);
   }
   kept_owner_ = nullptr;
   if (request != nullptr) std::exchange(request, nullptr)->Detach(*this);
+  if (ended) std::exchange(ended, std::nullopt)->Set();
   if (host != nullptr) host->Forget(*this);
   (void)weft::Status::Adopt(cancellation());
   weft::ThreadState::Get().blocks.Free(this, weft::BlockCache::ClassOf(sizeof(WeftRun)));

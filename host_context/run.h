@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -107,6 +108,7 @@ struct WeftRun {
   weft::Host& host() const { return *host_; }
   weft::Scheduler& scheduler() const { return *scheduler_; }
   // These may throw.
+  weft::AsyncValueRef<weft::Chain> Ended();  // Call it at most once, before any op runs.
   weft::MemoryBudget& memory();
   weft::ResourceMap& own_resources();
   weft::ResourceMap& resources(WeftScope scope);
@@ -136,6 +138,7 @@ struct WeftRun {
     std::shared_ptr<weft::Expiry> expiry;
     weft::Timer::Alarm alarm;
     std::vector<weft::ResultGuard> guards;
+    std::optional<weft::Promise<weft::Chain>> ended;
     std::atomic<weft::MemoryBudget*> memory = nullptr;
   };
 

@@ -18,9 +18,7 @@ inline Location LocationOf(const Caller& caller) {
   throw StatusError({code, message});
 }
 
-inline void ThrowIfError(const Status& status) {
-  if (!status.ok()) throw StatusError(status);
-}
+using internal::ThrowIfError;
 
 // Throws `error` again, located at `place` unless it names a place of its own.
 [[noreturn, gnu::cold]] inline void Relocate(const StatusError& error, const Location& place) {

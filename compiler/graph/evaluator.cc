@@ -103,7 +103,7 @@ class Evaluator::Lease {
 
 Evaluator::Evaluator(std::shared_ptr<const HostContext> host, std::string bytes)
     : host_(std::move(host)),
-      bytes_(std::move(bytes)),
+      bytes_(std::make_shared<const std::string>(std::move(bytes))),
       function_(*weft::Program::Load(*host_, bytes_)->Find(kMainFunction)),
       signature_(ReadSignature(function_)),
       in_name_order_(signature_.parameters.size()) {

@@ -28,7 +28,7 @@ class Evaluator {
   Evaluator(std::shared_ptr<const HostContext> host, std::string bytes);
   ~Evaluator();
 
-  const std::string& bytes() const { return bytes_; }
+  const std::string& bytes() const { return *bytes_; }
   const Signature& signature() const { return signature_; }
 
   void Check(const Parameters& parameters) const;
@@ -61,7 +61,7 @@ class Evaluator {
   void CallInto(Workspace& workspace, std::span<const Argument> outputs) const;
 
   std::shared_ptr<const HostContext> host_;
-  std::string bytes_;
+  std::shared_ptr<const std::string> bytes_;
   Function function_;
   Signature signature_;
   absl::flat_hash_map<std::string_view, size_t> index_by_name_;

@@ -47,14 +47,10 @@ std::string WriteEntry(std::string_view name, const TargetOptions& options);
 // Fails unless text could hold it.
 void CheckWritable(const Option& option);
 
-// Calls `body`, and turns an exception into its error.
+// Calls `body`, and gives its value or its exception's error.
 template <typename F>
-auto Caught(F body) -> Result<decltype(body())> {
-  try {
-    return body();
-  } catch (...) {
-    return CurrentExceptionStatus();
-  }
+auto Caught(F body) {
+  return internal::Caught([&] { return Result<decltype(body())>(body()); });
 }
 
 }  // namespace weft::target

@@ -29,12 +29,45 @@ Operation* FirstTensorOp(mlir::ModuleOp module) {
   return first;
 }
 
+bool IsTensorType(mlir::Type type) {
+  return llvm::isa<mlir::RankedTensorType>(type) && dialects::ToTensorType(type).ok();
+}
+
 bool HasTensorSignature(mlir::func::FuncOp function) {
-  const auto is_tensor = [](mlir::Type type) {
-    return llvm::isa<mlir::RankedTensorType>(type) && dialects::ToTensorType(type).ok();
-  };
-  return llvm::any_of(function.getArgumentTypes(), is_tensor) ||
-         llvm::any_of(function.getResultTypes(), is_tensor);
+  return llvm::any_of(function.getArgumentTypes(), IsTensorType) ||
+         llvm::any_of(function.getResultTypes(), IsTensorType);
+}
+
+// As the weft_host.* kernels take a tensor's type.
+void SetTypeAttributes(mlir::NamedAttrList& attributes, mlir::Value tensor) {
+  const tensor::TensorType type = *dialects::ToTensorType(tensor.getType());
+  mlir::Builder builder(tensor.getContext());
+  attributes.set("shape", builder.getI64ArrayAttr({type.dims.data(), type.rank()}));
+  attributes.set("type", mlir::TypeAttr::get(ToMlirType(type.dtype, tensor.getContext())));
+}
+
+// The results whose types no shape rule or verifier has vouched for.
+std::vector<mlir::Value> DeclaredResults(mlir::ModuleOp module) {
+  std::vector<mlir::Value> results;
+  module.walk([&](Operation* op) {
+    const llvm::StringRef dialect = op->getName().getDialectNamespace();
+    if (dialects::IsTensorOp(op) || llvm::is_contained({"func", "scf", "tfrt"}, dialect)) return;
+    for (const mlir::Value result : op->getResults()) {
+      if (IsTensorType(result.getType())) results.push_back(result);
+    }
+  });
+  return results;
+}
+
+void CheckTypeAtRunTime(mlir::Value result) {
+  if (result.use_empty()) return;
+  mlir::OperationState state(result.getLoc(), (kGluePrefix + ".check_type").str(), result,
+                             result.getType());
+  SetTypeAttributes(state.attributes, result);
+  mlir::OpBuilder builder(result.getContext());
+  builder.setInsertionPointAfterValue(result);
+  Operation* check = builder.create(state);
+  result.replaceAllUsesExcept(check->getResult(0), check);
 }
 
 // Inserts the kernel that does what `op` does, from `back_end` unless it is glue.
@@ -49,9 +82,7 @@ Operation* CreateKernel(mlir::OpBuilder& builder, Operation* op, llvm::StringRef
         IsOp(op, dialects::kToScalarOp) ? op->getResult(0) : op->getOperand(0);
     name.append(".").append(DTypeName(ToDType(scalar.getType())));
   } else if (IsOp(op, dialects::kZerosOp)) {
-    const tensor::TensorType type = *dialects::ToTensorType(op->getResult(0).getType());
-    attributes.set("shape", builder.getI64ArrayAttr({type.dims.data(), type.rank()}));
-    attributes.set("type", mlir::TypeAttr::get(ToMlirType(type.dtype, op->getContext())));
+    SetTypeAttributes(attributes, op->getResult(0));
   }
   return builder.create(mlir::OperationState(op->getLoc(), name, op->getOperands(),
                                              op->getResultTypes(), attributes));
@@ -128,7 +159,8 @@ Status CheckLoweredFor(std::string_view lowered_for, std::string_view wanted) {
 }
 
 mlir::LogicalResult LowerTensorOps(mlir::ModuleOp module, const CompileOptions& options) {
-  if (module->hasAttr(dialects::kCompiledForAttribute)) {
+  const bool was_lowered = module->hasAttr(dialects::kCompiledForAttribute);
+  if (was_lowered) {
     if (!options.lower_again) return CheckLowered(module, options);
     if (failed(Raise(module))) return mlir::failure();
   }
@@ -144,9 +176,11 @@ mlir::LogicalResult LowerTensorOps(mlir::ModuleOp module, const CompileOptions& 
   BypassBroadcasts(module);
   RemoveDeadOps(module);
   if (!chosen.check_kernel.empty()) AddChecks(module, chosen.check_kernel);
+  const auto declared = was_lowered ? std::vector<mlir::Value>() : DeclaredResults(module);
   if (failed(ApplyTarget(module, chosen))) return mlir::failure();
   RemoveDeadOps(module);
   CopySharedResults(module);
+  llvm::for_each(declared, CheckTypeAtRunTime);
   SinkConstants(module);
   ReplaceWithKernels(module, *back_end);
   module->setAttr(dialects::kCompiledForAttribute,

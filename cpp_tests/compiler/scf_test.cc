@@ -89,7 +89,10 @@ TEST(ScfTest, ForStopsAtItsBoundEvenIfTheCounterWouldWrap) {
   EXPECT_EQ(*count.Call(-3, 3, 3), Counted(2, 0));
   EXPECT_EQ(*count.Call(5, 5, 1), Counted(0, 5));
   EXPECT_EQ(*count.Call(0, 127, 100), Counted(2, 100));
-  EXPECT_EQ(*count.Call(0, 9, 0), Counted(1, 0));
+  for (const int8_t step : {0, -1}) {
+    EXPECT_EQ(count.Call(0, 9, step).status().message(),
+              "a loop's step must be 1 or more, but is " + std::to_string(step));
+  }
 }
 
 TEST(ScfTest, NestedRegionsSeeOuterValues) {

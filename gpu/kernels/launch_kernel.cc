@@ -211,10 +211,8 @@ void AddLaunchKernel(KernelRegistry registry) {
   static constexpr std::array kResults = {&kResult};
   WeftKernel signature = *kKernel<&LaunchOp>.signature;
   signature.results = kResults.data();
-  internal::ThrowIfError(registry
-                             .Add("weft_gpu.launch", {&signature, kKernel<&LaunchOp>.run},
-                                  {WEFT_TRAIT_CAPTURABLE, {"config", "kernel", "writes"}})
-                             .Release());
+  internal::ThrowIfError(registry.Add("weft_gpu.launch", {&signature, kKernel<&LaunchOp>.run},
+                                      {WEFT_TRAIT_CAPTURABLE, {"config", "kernel", "writes"}}));
 }
 
 }  // namespace weft::gpu

@@ -48,11 +48,9 @@ DeviceTensor Matmul(Stream stream, const DeviceTensor& a, const DeviceTensor& b,
 }  // namespace
 
 void AddMatmulKernels(KernelRegistry registry) {
-  internal::ThrowIfError(
-      registry
-          .Add<&Matmul>("weft_gpu.matmul", {.traits = WEFT_TRAIT_CAPTURABLE,
-                                            .attribute_names = {"transpose_a", "transpose_b"}})
-          .Release());
+  internal::ThrowIfError(registry.Add<&Matmul>(
+      "weft_gpu.matmul",
+      {.traits = WEFT_TRAIT_CAPTURABLE, .attribute_names = {"transpose_a", "transpose_b"}}));
 }
 
 }  // namespace weft::gpu

@@ -129,11 +129,9 @@ AsyncValueRef<Module> LoadModule(StringAttribute /*code*/, Attribute<int32_t> /*
 }  // namespace
 
 void AddModuleKernels(KernelRegistry registry) {
-  internal::ThrowIfError(
-      registry
-          .Add<&LoadModule>("weft_gpu.load_module",
-                            {.attribute_names = {"code", "device", "format", "name", "options"}})
-          .Release());
+  internal::ThrowIfError(registry.Add<&LoadModule>(
+      "weft_gpu.load_module",
+      {.attribute_names = {"code", "device", "format", "name", "options"}}));
 }
 
 }  // namespace weft::gpu

@@ -158,7 +158,7 @@ Shape GetShape(const DeviceTensor& tensor) { return tensor.shape(); }
 void AddTensorKernels(KernelRegistry registry) {
   const auto add = [&](std::string_view name, Kernel kernel, uint32_t traits,
                        std::vector<std::string> attributes = {}) {
-    internal::ThrowIfError(registry.Add(name, kernel, {traits, std::move(attributes)}).Release());
+    internal::ThrowIfError(registry.Add(name, kernel, {traits, std::move(attributes)}));
   };
   constexpr uint32_t kCapturable = WEFT_TRAIT_CAPTURABLE;
   add("weft_gpu.allocate", kKernel<&Allocate>, kCapturable, {"device", "dtype", "shape"});

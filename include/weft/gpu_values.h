@@ -17,10 +17,6 @@
 namespace weft {
 namespace internal {
 
-inline void ThrowIfError(WeftError* error) {
-  if (error != nullptr) throw StatusError(Status::Adopt(error));
-}
-
 // A shared reference to a WeftGpuObject, or to a class that derives from it. One with no `destroy`
 // lasts for ever, and is not counted.
 template <typename T = WeftGpuObject>

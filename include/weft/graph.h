@@ -161,8 +161,8 @@ class WEFT_EXPORT Program {
                              Caller caller = Caller::current()) const;
   std::vector<Argument> Eval(const Parameters& parameters, Caller caller = Caller::current()) const;
 
-  // Writes the results into `outputs`, which may have any strides that keep elements apart. With
-  // static shapes, calls after the first few allocate nothing.
+  // Writes the results into `outputs`, which may have any strides that keep elements apart. Warm
+  // calls with static shapes need no new memory for tensors: docs/builder.md has the exceptions.
   void EvalInto(std::initializer_list<NamedArgument> parameters, std::span<Argument> outputs,
                 Caller caller = Caller::current()) const;
   void EvalInto(const Parameters& parameters, std::span<Argument> outputs,

@@ -56,9 +56,9 @@ class WEFT_EXPORT Function {
                                         const RequestContext* request = nullptr) const;
 
   // For a function whose arguments and results are all tensors. It returns, with the first error
-  // among the results, only when nothing uses these tensors any more; with a request, that is when
-  // the request has finished. A result that has elements on entry gets the values written into
-  // them, and must have the right type and shape. The others are set.
+  // among the results, only when nothing uses these tensors any more. A result that has elements on
+  // entry gets the values written into them, and must have the right type and shape. The others are
+  // set.
   Status CallWithTensors(std::span<const Tensor* const> arguments, std::span<Tensor> results,
                          const RequestContext* request = nullptr) const noexcept;
 
@@ -141,6 +141,8 @@ class WEFT_EXPORT Program {
   // Loads the bytes of a .weft file. On failure, Status::next() leads through every problem found,
   // such as each unknown kernel.
   static Result<Program> Load(const HostContext& host, std::string bytes);
+  // The same, but the program shares the bytes, which must not be null.
+  static Result<Program> Load(const HostContext& host, std::shared_ptr<const std::string> bytes);
   static Result<Program> LoadFile(const HostContext& host, const std::filesystem::path& path);
 
   // In text order.

@@ -260,6 +260,26 @@ class [[nodiscard]] Result {
   std::optional<T> value_;
 };
 
+namespace internal {
+
+inline void ThrowIfError(Status status) {
+  if (!status.ok()) throw StatusError(std::move(status));
+}
+// Takes the reference.
+inline void ThrowIfError(WeftError* error) { ThrowIfError(Status::Adopt(error)); }
+
+// Calls `body`, which gives a Status or a Result, and turns an exception into its error.
+template <typename Body>
+auto Caught(Body body) -> decltype(body()) {
+  try {
+    return body();
+  } catch (...) {
+    return CurrentExceptionStatus();
+  }
+}
+
+}  // namespace internal
+
 }  // namespace weft
 
 // Returns from the enclosing function if the Status `expression` is an error.

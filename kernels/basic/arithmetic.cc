@@ -22,6 +22,11 @@ namespace {
                                      " / -1 does not fit in " + std::string(DTypeName(dtype))};
 }
 
+[[gnu::cold, gnu::noinline]] Status StepIsNotPositive(int64_t step) {
+  return {StatusCode::kInvalidArgument,
+          "a loop's step must be 1 or more, but is " + std::to_string(step)};
+}
+
 template <std::integral T>
 Status CheckDivision(T a, T b) {
   if (b == 0) return DivideByZero();
@@ -69,6 +74,14 @@ struct FloatRemainder {
   }
 };
 
+// The step of an scf.for.
+struct LoopStep {
+  template <typename T>
+  static Result<T> Run(T step) {
+    return step > 0 ? Result<T>(step) : StepIsNotPositive(step);
+  }
+};
+
 enum class OnNan : uint8_t { kPropagate, kIgnore };
 
 // The operand that `Precedes` puts first. Negative zero is below positive zero.
@@ -100,6 +113,7 @@ void AddArithmeticKernels(KernelAdder& kernels) {
   kernels.AddPure<BinaryOp<std::divides<>>>("tfrt.ieee_div", kFloats);
   kernels.AddPure<IntegerRemainder>("tfrt.rem", kIntegers);
   kernels.AddPure<FloatRemainder>("tfrt.rem", kFloats);
+  kernels.AddPure<LoopStep>("tfrt.loop_step", TypeList<int8_t, int16_t, int32_t, int64_t>());
   kernels.AddPure<Extreme<std::less<>, OnNan::kPropagate>>("tfrt.minimum", kBool + kReals);
   kernels.AddPure<Extreme<std::greater<>, OnNan::kPropagate>>("tfrt.maximum", kBool + kReals);
   kernels.AddPure<Extreme<std::less<>, OnNan::kIgnore>>("tfrt.minnum", kFloats);

@@ -12,6 +12,7 @@
 #include "weft/host_context/op_operands.h"
 #include "weft/kernels/cpu/families.h"
 #include "weft/tensor.h"
+#include "weft/tensor/ops/tensor_type.h"
 
 namespace weft {
 namespace {
@@ -100,6 +101,11 @@ Result<Tensor> Writable(const Tensor& stack, bool is_last_reader, const Executio
   return NewStack(stack.dtype(), stack.shape(), stack.data(), context);
 }
 
+// An empty stack has one only once a row has been set.
+bool HasRowShape(const Tensor& stack) {
+  return stack.size() != 0 || std::get_deleter<StackMemory>(stack.storage()) != nullptr;
+}
+
 Result<Tensor> SetRow(AsIs<Tensor> /*stack*/, int64_t index, const Tensor& row, OpOperands operands,
                       ExecutionContext context) {
   const auto& stack = operands.Get<Tensor>(0);
@@ -107,7 +113,7 @@ Result<Tensor> SetRow(AsIs<Tensor> /*stack*/, int64_t index, const Tensor& row, 
   const std::span<const int64_t> row_extents = row.shape().extents();
   const bool has_rank = stack.dtype() == row.dtype() && extents.size() == row_extents.size() + 1;
   const bool fits = has_rank && std::ranges::equal(extents.subspan(1), row_extents);
-  if (!has_rank || (!fits && stack.size() != 0)) {
+  if (!has_rank || (!fits && HasRowShape(stack))) {
     return Refuse("a tensor of " + row.TypeAndShape() + " is not a row of one of " +
                   stack.TypeAndShape());
   }
@@ -123,11 +129,24 @@ Result<Tensor> SetRow(AsIs<Tensor> /*stack*/, int64_t index, const Tensor& row, 
     adopted.insert(adopted.end(), row_extents.begin(), row_extents.end());
     WEFT_ASSIGN_OR_RETURN(result, NewStack(row.dtype(), Shape(adopted), nullptr, context));
   }
-  if (row.size() != 0) {
-    std::memcpy(static_cast<std::byte*>(result.data()) + (index * row.byte_size()), row.data(),
-                row.byte_size());
-  }
+  if (row.size() == 0)
+    return Tensor::WrapUnchecked(row.dtype(), result.shape(), 0, {nullptr, StackMemory()});
+  std::memcpy(static_cast<std::byte*>(result.data()) + (index * row.byte_size()), row.data(),
+              row.byte_size());
   return result;
+}
+
+// Holds a kernel that knows nothing of `tensor<...>` types to the one that its op was given.
+Result<Tensor> CheckType(const Tensor& tensor, ArrayAttribute<int64_t> shape, TypeAttribute type) {
+  const tensor::TensorType declared = {type.get(), {shape.begin(), shape.end()}};
+  const auto agree = [](int64_t wanted, int64_t found) {
+    return wanted == found || wanted == tensor::kDynamic;
+  };
+  if (tensor.dtype() == declared.dtype &&
+      std::ranges::equal(declared.dims, tensor.shape().extents(), agree))
+    return tensor;
+  return Refuse("the result is declared as " + declared.ToString() + ", but is a tensor of " +
+                tensor.TypeAndShape());
 }
 
 }  // namespace
@@ -136,6 +155,7 @@ void AddGlueKernels(KernelAdder& kernels) {
   kernels.AddPure<ToScalar>("weft_host.to_scalar", kBool + kReals);
   kernels.AddForTypes<FromScalar>("weft_host.from_scalar", kBool + kReals, 0);
   kernels.Add({{"weft_host.extent", kKernel<&Extent>, WEFT_TRAIT_PURE},
+               {"weft_host.check_type", kKernel<&CheckType>},
                {"weft_host.zeros", kKernel<&Zeros>},
                {"weft_host.set_row", kKernel<&SetRow>}});
 }

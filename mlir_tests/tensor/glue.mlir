@@ -7,6 +7,10 @@
 // RUN: exits 1 weft run %s -f put -a 3 -a 1 -a 2 2>&1 | FileCheck %s --check-prefix=WIDTH
 // RUN: exits 1 weft run %s -f put -a 2 -a 2 -a 2 2>&1 | grep 'there is no row 2 in'
 // RUN: exits 1 weft run %s -f put -a 2 -a -1 -a 2 2>&1 | grep 'there is no row -1 in'
+// RUN: weft run %s -f two_rows -a 0 -a 0 | grep -F 'f32 with shape [2, 0]'
+// RUN: exits 1 weft run %s -f two_rows -a 0 -a 3 2>&1 | FileCheck %s --check-prefix=RAGGED
+// RUN: weft run %s -f declared | grep -F 'i32 with shape [] = 0'
+// RUN: exits 1 weft run %s -f wrongly_declared 2>&1 | FileCheck %s --check-prefix=DECLARED
 
 // TRIP: result0: i64 with shape [] = 3
 // TRIP-NEXT: {{^}}3{{$}}
@@ -48,4 +52,29 @@ func.func @put(%width: i64, %index: i64, %row_width: i64) -> tensor<2x?xf32> {
   %ones = weft_tensor.exp %zeros : tensor<?xf32>
   %new = weft_tensor.set_row %stack, %index, %ones : tensor<2x?xf32>, i64, tensor<?xf32>
   return %new : tensor<2x?xf32>
+}
+
+// RAGGED: a tensor of f32 with shape [3] is not a row of one of f32 with shape [2, 0]
+func.func @two_rows(%first_width: i64, %second_width: i64) -> tensor<2x?xf32> {
+  %first = arith.constant 0 : i64
+  %second = arith.constant 1 : i64
+  %a = weft_tensor.zeros %first_width : i64 -> tensor<?xf32>
+  %b = weft_tensor.zeros %second_width : i64 -> tensor<?xf32>
+  %none = weft_tensor.zeros : tensor<2x?xf32>
+  %one = weft_tensor.set_row %none, %first, %a : tensor<2x?xf32>, i64, tensor<?xf32>
+  %two = weft_tensor.set_row %one, %second, %b : tensor<2x?xf32>, i64, tensor<?xf32>
+  return %two : tensor<2x?xf32>
+}
+
+func.func @declared() -> tensor<i32> {
+  %x = "weft_host.zeros"() {shape = [2, 3], type = i32} : () -> tensor<?x3xi32>
+  %sum = weft_tensor.reduce_sum %x {keep_dims = false} : tensor<?x3xi32>
+  return %sum : tensor<i32>
+}
+
+func.func @wrongly_declared() -> tensor<2x3xi32> {
+  // DECLARED: glue.mlir:[[@LINE+1]]:8: error: the result is declared as tensor<2x3xi32>, but is a tensor of i32 with shape [1, 3]
+  %x = "weft_host.zeros"() {shape = [1, 3], type = i32} : () -> tensor<2x3xi32>
+  %y = weft_tensor.neg %x : tensor<2x3xi32>
+  return %y : tensor<2x3xi32>
 }
