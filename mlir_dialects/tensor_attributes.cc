@@ -101,6 +101,17 @@ Status Unknown(llvm::StringRef name, std::span<const tensor::AttributeDef> defs)
   return Refuse(llvm::formatv("it has no attribute '{0}'{1}", name, SuggestNearest(name, names)));
 }
 
+constexpr llvm::StringLiteral kUnknownText = "?";
+
+// `list` with each element that is `from` changed to `to`, if it is a list.
+Attribute Replaced(Attribute list, Attribute from, Attribute to) {
+  const auto array = llvm::dyn_cast<mlir::ArrayAttr>(list);
+  if (!array) return list;
+  llvm::SmallVector<Attribute> elements(array.getValue());
+  std::ranges::replace(elements, from, to);
+  return mlir::ArrayAttr::get(list.getContext(), elements);
+}
+
 }  // namespace
 
 Result<std::vector<tensor::AttributeValue>> ReadAttributes(
@@ -126,6 +137,49 @@ Result<std::vector<tensor::AttributeValue>> ReadAttributes(
       return Refuse(llvm::formatv("'{0}' must be {1}, not {2}", defs[i].name, kind, found[i]));
   }
   return values;
+}
+
+Result<tensor::Op> ReadOp(const tensor::OpDef& def, llvm::ArrayRef<mlir::NamedAttribute> given) {
+  tensor::Op op(def);
+  mlir::NamedAttrList plain(given);
+  if (const Attribute listed = plain.erase(kFromOperandsAttribute)) {
+    const auto names = llvm::dyn_cast<mlir::ArrayAttr>(listed);
+    if (!names || !llvm::all_of(names, [&](Attribute name) {
+          return Read(name, op.from_operands.emplace_back());
+        }))
+      return Refuse(llvm::formatv("'from_operands' must be a list of strings, not {0}", listed));
+    mlir::Builder builder(listed.getContext());
+    for (const std::string& name : op.from_operands) {
+      const auto found = std::ranges::find(def.attributes, name, &tensor::AttributeDef::name);
+      if (found == def.attributes.end()) return Unknown(name, def.attributes);
+      const Attribute known = plain.get(name);
+      plain.set(name, known ? Replaced(known, builder.getStringAttr(kUnknownText),
+                                       builder.getI64IntegerAttr(tensor::kUnknown))
+                            : ToMlirAttribute(found->default_value, builder.getContext()));
+    }
+  }
+  WEFT_ASSIGN_OR_RETURN(op.attributes, ReadAttributes(def.attributes, plain));
+  return op;
+}
+
+llvm::SmallVector<mlir::NamedAttribute> WriteOp(const tensor::Op& op, mlir::MLIRContext* context) {
+  mlir::Builder builder(context);
+  llvm::SmallVector<mlir::NamedAttribute> written;
+  for (const auto [def, value] : llvm::zip(op.def->attributes, op.attributes)) {
+    const bool is_from_operand = op.IsFromOperand(def.name);
+    if (value == def.default_value && (is_from_operand || !def.is_required)) continue;
+    Attribute attribute = ToMlirAttribute(value, context);
+    if (is_from_operand)
+      attribute = Replaced(attribute, builder.getI64IntegerAttr(tensor::kUnknown),
+                           builder.getStringAttr(kUnknownText));
+    written.push_back(builder.getNamedAttr(def.name, attribute));
+  }
+  if (!op.from_operands.empty()) {
+    const llvm::SmallVector<llvm::StringRef> names(op.from_operands.begin(),
+                                                   op.from_operands.end());
+    written.push_back(builder.getNamedAttr(kFromOperandsAttribute, builder.getStrArrayAttr(names)));
+  }
+  return written;
 }
 
 Attribute ToMlirAttribute(const tensor::AttributeValue& value, mlir::MLIRContext* context) {

@@ -21,6 +21,14 @@ inline bool IsForeign(mlir::NamedAttribute attribute) {
 Result<std::vector<tensor::AttributeValue>> ReadAttributes(
     std::span<const tensor::AttributeDef> defs, llvm::ArrayRef<mlir::NamedAttribute> given);
 
+// The array of strings that holds tensor::Op::from_operands.
+inline constexpr llvm::StringLiteral kFromOperandsAttribute = "from_operands";
+
+// The same for a core op, which may take some from operands.
+Result<tensor::Op> ReadOp(const tensor::OpDef& def, llvm::ArrayRef<mlir::NamedAttribute> given);
+// What ReadOp takes to `op`, without the defaults.
+llvm::SmallVector<mlir::NamedAttribute> WriteOp(const tensor::Op& op, mlir::MLIRContext* context);
+
 mlir::Attribute ToMlirAttribute(const tensor::AttributeValue& value, mlir::MLIRContext* context);
 
 }  // namespace weft::dialects

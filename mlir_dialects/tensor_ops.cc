@@ -200,18 +200,15 @@ Result<Types> InferMlirTypes(const tensor::Op& op, TypeRange operands) {
 Result<Operation*> CreateCoreOp(mlir::OpBuilder& builder, mlir::Location location,
                                 const tensor::Op& op, mlir::ValueRange operands) {
   WEFT_ASSIGN_OR_RETURN(const Types results, InferMlirTypes(op, operands.getTypes()));
-  mlir::NamedAttrList attributes;
-  for (const auto [def, value] : llvm::zip(op.def->attributes, op.attributes)) {
-    if (def.is_required || value != def.default_value)
-      attributes.append(def.name, ToMlirAttribute(value, builder.getContext()));
-  }
-  return Insert(builder, location, FullName(op.def->name), operands, results, attributes);
+  return Insert(builder, location, FullName(op.def->name), operands, results,
+                WriteOp(op, builder.getContext()));
 }
 
-tensor::Op ReadCoreOp(Operation* op) {
-  tensor::Op read(*FindCoreOp(op->getName()));
-  read.attributes = *ReadAttributes(read.def->attributes, op->getAttrs());
-  return read;
+tensor::Op ReadCoreOp(Operation* op) { return *ReadOp(*FindCoreOp(op->getName()), op->getAttrs()); }
+
+bool HasAttributeOperands(Operation* op) {
+  const auto names = op->getAttrOfType<mlir::ArrayAttr>(kFromOperandsAttribute);
+  return names && !names.empty();
 }
 
 mlir::Value CreateConstant(mlir::OpBuilder& builder, mlir::Location location,
@@ -237,8 +234,10 @@ mlir::DictionaryAttr CompleteAttributes(Operation* op) {
   if (IsOp(op, kConstantOp)) return op->getAttrDictionary();
   const tensor::OpDef* core = FindCoreOp(op->getName());
   const auto& defs = core != nullptr ? core->attributes : FindExtraOp(op->getName())->attributes;
-  const Values values = *ReadAttributes(defs, op->getAttrs());
+  const Values values =
+      core != nullptr ? ReadCoreOp(op).attributes : *ReadAttributes(defs, op->getAttrs());
   mlir::NamedAttrList all(op->getAttrDictionary());
+  if (!HasAttributeOperands(op)) all.erase(kFromOperandsAttribute);
   for (const auto [def, value] : llvm::zip(defs, values))
     all.set(def.name, ToMlirAttribute(value, op->getContext()));
   return all.getDictionary(op->getContext());
@@ -248,8 +247,7 @@ Result<Types> InferResults(mlir::OperationName name,
                            llvm::ArrayRef<mlir::NamedAttribute> attributes, TypeRange operands,
                            Type written) {
   if (const tensor::OpDef* def = FindCoreOp(name)) {
-    tensor::Op op(*def);
-    WEFT_ASSIGN_OR_RETURN(op.attributes, ReadAttributes(def->attributes, attributes));
+    WEFT_ASSIGN_OR_RETURN(const tensor::Op op, ReadOp(*def, attributes));
     return InferMlirTypes(op, operands);
   }
   Types results(1);

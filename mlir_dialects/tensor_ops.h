@@ -69,6 +69,8 @@ Result<mlir::Operation*> CreateCoreOp(mlir::OpBuilder& builder, mlir::Location l
                                       const tensor::Op& op, mlir::ValueRange operands);
 // Of a verified core op, with the defaults filled in.
 tensor::Op ReadCoreOp(mlir::Operation* op);
+// See tensor::Op::from_operands.
+bool HasAttributeOperands(mlir::Operation* op);
 
 // Copies the row-major `elements`, in which an i1 is a byte. `type` is static, and fits them.
 mlir::Value CreateConstant(mlir::OpBuilder& builder, mlir::Location location,

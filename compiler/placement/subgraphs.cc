@@ -133,7 +133,7 @@ mlir::LogicalResult ExtractSubgraphs(mlir::ModuleOp module, std::span<const Extr
   std::vector<bool> has_claimed(back_ends.size());
   const auto offer = [&](Operation* op) -> mlir::WalkResult {
     if (dialects::FindCoreOp(op->getName()) == nullptr || op == &op->getBlock()->back() ||
-        IsPinned(op))
+        IsPinned(op) || dialects::HasAttributeOperands(op))
       return mlir::success();
     for (size_t i = 0; i < back_ends.size(); ++i) {
       const Result<bool> claims = back_ends[i].Claims(op);

@@ -92,8 +92,8 @@ Operation* CreateKernel(mlir::OpBuilder& builder, Operation* op, llvm::StringRef
 void AddChecks(mlir::ModuleOp module, llvm::StringRef kernel) {
   std::vector<Operation*> ops;
   module.walk([&](Operation* op) {
-    if (dialects::FindCoreOp(op->getName()) != nullptr && op != &op->getBlock()->back())
-      ops.push_back(op);
+    const tensor::OpDef* def = dialects::FindCoreOp(op->getName());
+    if (def != nullptr && !def->is_random && op != &op->getBlock()->back()) ops.push_back(op);
   });
   for (const auto [id, op] : llvm::enumerate(ops)) {
     mlir::OpBuilder builder(&op->getBlock()->back());

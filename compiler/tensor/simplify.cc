@@ -23,6 +23,7 @@ mlir::Value BroadcastSource(mlir::Value value) {
   const tensor::OpDef* def = op != nullptr ? FindCoreOp(op->getName()) : nullptr;
   if (def == nullptr || (def->code != OpCode::kBroadcast && def->code != OpCode::kBroadcastLike))
     return nullptr;
+  if (dialects::HasAttributeOperands(op)) return nullptr;
   const mlir::Value source = op->getOperand(0);
   const llvm::ArrayRef<int64_t> shape = ShapeOf(value);
   if (def->code == OpCode::kBroadcastLike && mlir::ShapedType::isDynamicShape(shape))

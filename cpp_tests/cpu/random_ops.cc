@@ -227,7 +227,10 @@ void Dice::DrawDetails(DrawnOp& drawn) {
   }
 }
 
+bool Dice::CanDraw(OpCode code) { return code <= kResize; }
+
 std::optional<DrawnOp> Dice::DrawOp(OpCode code, const TensorType& x) {
+  if (!CanDraw(code)) return std::nullopt;
   if (!IsFloat(x.dtype) && (code == kDiv || code == kRem || code == kPow || code == kReduceMean))
     return std::nullopt;
   DrawnOp drawn = {Op(code), {x}, 0};

@@ -43,6 +43,8 @@ class Dice {
   // Attributes and further operands for an op of `x`. Nothing if the draw is not valid, or could
   // fail when it runs, or is slow.
   std::optional<DrawnOp> DrawOp(OpCode code, const TensorType& x);
+  // False for the ops that came after resize, unless `cpu` has a step for them.
+  static bool CanDraw(OpCode code);
 
  private:
   int64_t DrawExtent();

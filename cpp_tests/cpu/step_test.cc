@@ -65,7 +65,7 @@ TEST_P(StepTest, RandomOpsAgreeWithTheReference) {
   Dice dice(GetParam());
   std::set<std::string_view> untuned;
   for (const OpDef& def : AllOps()) {
-    if (def.is_view) continue;
+    if (def.is_view || !Dice::CanDraw(def.code)) continue;
     untuned.insert(def.name);
     // These have the most paths.
     const int cases = def.code >= kBroadcast || def.code == kCast ? 150 : 40;

@@ -4,7 +4,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "weft/kernels/ref/evaluate.h"
 #include "weft/kernels/tensor/step.h"
 #include "weft/tensor/visit.h"
 #include "weft/tools/cli/scalar_text.h"
@@ -35,9 +37,12 @@ Op ParseOp(std::string_view text) {
   Op op(*def);
   for (const std::string& word : std::span(words).subspan(1)) {
     const std::pair<std::string, std::string> setting = absl::StrSplit(word, '=');
-    const auto found = std::ranges::find(def->attributes, setting.first, &AttributeDef::name);
-    std::visit([&](auto& value) { Parse(setting.second, value); },
-               op.attributes.at(found - def->attributes.begin()));
+    if (setting.first == "from_operands") {
+      Parse(setting.second, op.from_operands);
+      continue;
+    }
+    const std::string text = absl::StrReplaceAll(setting.second, {{"?", absl::StrCat(kUnknown)}});
+    std::visit([&](auto& value) { Parse(text, value); }, op.attributes[op.IndexOf(setting.first)]);
   }
   return op;
 }
@@ -76,8 +81,8 @@ std::string Format(const TensorType& type, const std::string& bytes) {
 std::vector<std::string> Evaluate(const Op& op, std::span<const TensorType> types,
                                   std::span<const std::string> operands, char filler) {
   const TensorTypes results = *InferTypes(op, types);
-  if (op.def->is_view) return {operands[0]};
-  if (results[0].elements() == 0) return std::vector<std::string>(results.size());
+  if (!NeedsStep(op, results))
+    return std::vector(results.size(), op.def->is_view ? operands[0] : "");
   const std::vector<const void*> constants(types.size());
   const Step step = MakeReferenceStep({op, types, results, constants, 1});
 
@@ -103,29 +108,39 @@ std::vector<std::string> Evaluate(const Op& op, std::span<const TensorType> type
       throw std::logic_error("the step wrote outside its memory");
     block = block.substr(kMargin, block.size() - (2 * kMargin));
   }
+  if (op.def->is_view) return {operands[0]};
   return {memory.begin() + std::ssize(operands), memory.end() - 1};
 }
 
-std::string EvaluateText(std::string_view text) try {
+Question ParseQuestion(std::string_view text) {
   const size_t colon = text.find(':');
-  const Op op = ParseOp(text.substr(0, colon));
-  std::vector<TensorType> types;
-  std::vector<std::string> operands;
+  Question question = {ParseOp(text.substr(0, colon))};
   for (const std::string& operand : Split(text.substr(colon + 1), ';')) {
     const std::vector<std::string> words = Split(operand, ' ');
-    const DType dtype = types.emplace_back(ParseType(words[0])).dtype;
-    operands.push_back(words.size() > 1 ? ParseElements(dtype, std::span(words).subspan(1)) : "");
+    const TensorType& type = question.types.emplace_back(ParseType(words[0]));
+    const std::string& bytes = question.operands.emplace_back(
+        words.size() > 1 ? ParseElements(type.dtype, std::span(words).subspan(1)) : "");
+    question.has_values = question.has_values && type.is_static() &&
+                          InferTypes(Op(OpCode::kCopy), {&type, 1}).ok() &&
+                          bytes.size() == type.bytes();
   }
-  const TensorTypes results = *InferTypes(op, types);
-  bool has_values = true;
-  for (size_t i = 0; i < types.size(); ++i)
-    has_values = has_values && types[i].is_static() && operands[i].size() == types[i].bytes();
-  const std::vector<std::string> values =
-      has_values ? Evaluate(op, types, operands, 'U') : std::vector<std::string>(results.size());
-  std::string answer;
-  for (size_t i = 0; i < results.size(); ++i)
-    answer += (i == 0 ? "" : "; ") + Format(results[i], values[i]);
-  return answer;
+  return question;
+}
+
+std::string EvaluateText(std::string_view text) try {
+  const auto [op, types, operands, has_values] = ParseQuestion(text);
+  std::vector<std::string> answers;
+  if (has_values) {
+    std::vector<ConstantView> views;
+    for (size_t i = 0; i < types.size(); ++i) views.push_back({types[i], operands[i].data()});
+    const std::vector<Constant> results = *Evaluate(op, views);
+    for (const auto& [type, bytes] : results)
+      answers.push_back(Format(type, {reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
+  } else {
+    const TensorTypes results = *InferTypes(op, types);
+    for (const TensorType& type : results) answers.push_back(Format(type, ""));
+  }
+  return absl::StrJoin(answers, "; ");
 } catch (const StatusError& error) {
   return absl::StrCat("error: ", error.status().message());
 }

@@ -17,6 +17,15 @@ namespace weft::tensor {
 std::vector<std::string> Evaluate(const Op& op, std::span<const TensorType> types,
                                   std::span<const std::string> operands, char filler);
 
+struct Question {
+  Op op;
+  std::vector<TensorType> types;
+  std::vector<std::string> operands;
+  bool has_values = true;
+};
+// From the notation of EvaluateText.
+Question ParseQuestion(std::string_view text);
+
 // Takes "pad pads=1,0 : i8[2] 5 6; i8[] 7" to "i8[3] 7 5 6", or to "error: " and a message. If an
 // operand lacks its values, only the shape rule runs, and the results lack theirs.
 std::string EvaluateText(std::string_view text);

@@ -1,7 +1,9 @@
-// Element-wise ops and reductions.
+// Element-wise ops, reductions and running totals.
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <span>
+#include <utility>
 
 #include "weft/kernels/ref/families.h"
 #include "weft/kernels/ref/formulas.h"
@@ -59,6 +61,24 @@ Formula<double> FloatFormula(OpCode code) {
       return WEFT_FORMULA(std::sin(x));
     case kCos:
       return WEFT_FORMULA(std::cos(x));
+    case kTan:
+      return WEFT_FORMULA(std::tan(x));
+    case kAsin:
+      return WEFT_FORMULA(std::asin(x));
+    case kAcos:
+      return WEFT_FORMULA(std::acos(x));
+    case kAtan:
+      return WEFT_FORMULA(std::atan(x));
+    case kSinh:
+      return WEFT_FORMULA(std::sinh(x));
+    case kCosh:
+      return WEFT_FORMULA(std::cosh(x));
+    case kAsinh:
+      return WEFT_FORMULA(std::asinh(x));
+    case kAcosh:
+      return WEFT_FORMULA(std::acosh(x));
+    case kAtanh:
+      return WEFT_FORMULA(std::atanh(x));
     case kIsNan:
       return WEFT_FORMULA(std::isnan(x));
     case kIsInf:
@@ -82,6 +102,10 @@ Formula<Wide> IntegerFormula(OpCode code, DType dtype) {
       return WEFT_FORMULA(x | y);
     case kXor:
       return WEFT_FORMULA(x ^ y);
+    case kShiftLeft:
+      return WEFT_FORMULA(ShiftLeft(x, y));
+    case kShiftRight:
+      return WEFT_FORMULA(ShiftRight(x, y));
     default:
       throw StatusError({StatusCode::kInternal, "the op has no formula for integers"});
   }
@@ -102,11 +126,13 @@ Formula<Wide> FormulaOf(const Op& op, DType dtype) {
     case kAdd:
     case kReduceSum:
     case kReduceMean:
+    case kCumsum:
       return WEFT_FORMULA(Add(x, y));
     case kSub:
       return WEFT_FORMULA(Subtract(x, y));
     case kMul:
     case kReduceProd:
+    case kCumprod:
       return WEFT_FORMULA(Multiply(x, y));
     case kDiv:
       return WEFT_FORMULA(Divide(x, y));
@@ -203,6 +229,32 @@ Step MakeReduce(const Problem& problem) {
       Store(totals, dtype, call.data(1), {0, count});
     };
     return Step::Of(run, ScratchFor({count}));
+  });
+}
+
+Step MakeCumulative(const Problem& problem) {
+  const Op& op = problem.op;
+  const Split lanes = LanesOf(problem);
+  const DType dtype = problem.operands[0].dtype;
+  const bool is_exclusive = op.Get<bool>("exclusive");
+  const bool is_reversed = op.Get<bool>("reverse");
+  return VisitWide(dtype, [&]<typename Wide>(Wide) {
+    const Formula<Wide> formula = FormulaOf<Wide>(op, dtype);
+    const Wide start = op.def->code == kCumprod ? 1 : 0;
+    const auto run = [=](const StepCall& call) {
+      const std::span lane(call.data<Wide>(2), lanes.extent);
+      ForEachLane(call, lanes, lanes.extent, [&](Row row, Row /*to*/) {
+        if (is_reversed) row = {row.first + ((row.count - 1) * row.stride), row.count, -row.stride};
+        Load(dtype, call.data(0), row, lane.data());
+        Wide total = start;
+        for (Wide& value : lane) {
+          const Wide before = std::exchange(total, formula(total, value, 0));
+          value = is_exclusive ? before : total;
+        }
+        Store(lane.data(), dtype, call.data(1), row);
+      });
+    };
+    return Step::Of(run, ScratchFor({lanes.extent}));
   });
 }
 

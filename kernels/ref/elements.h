@@ -36,6 +36,13 @@ struct Row {
 // Exact. Either integer type can hold any integer's bits, but only a double can hold a float.
 template <typename Wide>
 void Load(DType dtype, const void* tensor, Row row, Wide* values);
+// One element of a tensor of floats.
+inline double LoadFloat(DType dtype, const void* tensor, int64_t index) {
+  if (dtype == WEFT_DTYPE_F32) return static_cast<const float*>(tensor)[index];
+  double value = 0;
+  Load(dtype, tensor, {index, 1}, &value);
+  return value;
+}
 // Converts as `cast` does.
 template <typename Wide>
 void Store(const Wide* values, DType dtype, void* tensor, Row row);

@@ -9,14 +9,22 @@ namespace weft::tensor::ref {
 using Maker = Step(const Problem& problem);
 
 // In arithmetic.cc.
-Maker MakeElementwise, MakeReduce;
+Maker MakeElementwise, MakeReduce, MakeCumulative;
+// In sources.cc.
+Maker MakeShape, MakeRange, MakeRandom, MakeAssert;
 // In lanes.cc.
-Maker MakeSoftmax, MakeArgExtreme, MakeTopK;
+Maker MakeSoftmax, MakeArgExtreme, MakeTopK, MakeUnique;
 // In products.cc.
-Maker MakeMatmul, MakeConv, MakePool;
-// In movement.cc and resize.cc. These copy an i1's byte as it is.
+Maker MakeMatmul, MakeDet;
+// In window_ops.cc.
+Maker MakeConv, MakeConvTranspose, MakeCol2im, MakePool, MakeMaxPoolIndices;
+// In sampling.cc.
+Maker MakeGridSample, MakeDeformConv, MakeRoiAlign;
+// In selection.cc, dft.cc and trees.cc.
+Maker MakeNonzero, MakeNonMaxSuppression, MakeDft, MakeTreeEnsemble;
+// In movement.cc, indexing.cc and resize.cc. These copy an i1's byte as it is.
 Maker MakeBroadcast, MakeTranspose, MakeSlice, MakeConcat, MakeGather, MakePad, MakeWhere,
-    MakeResize;
+    MakeGatherSlices, MakeScatter, MakeResize;
 
 }  // namespace weft::tensor::ref
 

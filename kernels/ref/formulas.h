@@ -2,6 +2,7 @@
 #ifndef WEFT_KERNELS_REF_FORMULAS_H_
 #define WEFT_KERNELS_REF_FORMULAS_H_
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -98,6 +99,23 @@ Wide Power(Wide base, Wide exponent) {
   } else {
     return std::pow(base, exponent);
   }
+}
+
+template <typename Wide>
+Wide ShiftLeft(Wide a, uint64_t count) {
+  return count < 64 ? static_cast<uint64_t>(a) << count : 0;
+}
+template <typename Wide>
+Wide ShiftRight(Wide a, uint64_t count) {
+  return count < 64 ? a >> count : a >> 63 >> 1;
+}
+
+// Interpolation gives these weights to an element at `distance` from the point.
+inline double LinearWeight(double distance) { return std::max(1 - std::abs(distance), 0.0); }
+inline double CubicWeight(double distance, double a) {
+  const double x = std::abs(distance);
+  if (x <= 1) return ((((a + 2) * x) - (a + 3)) * x * x) + 1;
+  return x < 2 ? a * (x - 1) * (x - 2) * (x - 2) : 0;
 }
 
 }  // namespace weft::tensor::ref

@@ -2,33 +2,16 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <compare>
 #include <numeric>
+#include <span>
 
 #include "weft/kernels/ref/families.h"
 #include "weft/kernels/ref/formulas.h"
 #include "weft/kernels/ref/walk.h"
-#include "weft/tensor/ops/geometry.h"
 
 namespace weft::tensor::ref {
 namespace {
-
-Split LanesOf(const Problem& problem) {
-  const TensorType& input = problem.operands[0];
-  return {input.dims, AxisOf(problem.op, input.rank())};
-}
-
-// Gives each lane of the operand, and the matching one of a result whose lanes have `length`.
-void ForEachLane(const StepCall& call, const Split& lanes, int64_t length,
-                 absl::FunctionRef<void(Row from, Row to)> visit) {
-  Progress progress(call);
-  for (int64_t outer = 0; outer < lanes.outer; ++outer) {
-    for (int64_t inner = 0; inner < lanes.inner; ++inner) {
-      visit({(outer * lanes.extent * lanes.inner) + inner, lanes.extent, lanes.inner},
-            {(outer * length * lanes.inner) + inner, length, lanes.inner});
-      progress.Add(lanes.extent);
-    }
-  }
-}
 
 // Turns elements of any type into unsigned scores, of which the highest is the best.
 struct Scorer {
@@ -42,8 +25,7 @@ struct Scorer {
       return;
     }
     for (int64_t i = 0; i < row.count; ++i) {
-      double value = 0;
-      Load(dtype, tensor, {row.first + (i * row.stride), 1}, &value);
+      const double value = LoadFloat(dtype, tensor, row.first + (i * row.stride));
       const auto magnitude = std::bit_cast<uint64_t>(std::abs(value));
       scores[i] = (value < 0 ? kSign - magnitude : kSign + magnitude) ^ flip;
       if (std::isnan(value)) scores[i] = prefers_nan ? ~uint64_t{0} : 0;
@@ -122,6 +104,53 @@ Step MakeTopK(const Problem& problem) {
     });
   };
   return Step::Of(run, ScratchFor({lanes.extent, lanes.extent}));
+}
+
+Step MakeUnique(const Problem& problem) {
+  const Split lanes = LanesOf(problem);
+  const Scorer scorer = {problem.operands[0].dtype, true, true};
+  const bool is_sorted = problem.op.Get<bool>("sorted");
+  const int64_t size = problem.operands[0].elements();
+  const auto run = [=](const StepCall& call) {
+    const std::span firsts(call.data<int64_t>(1), lanes.extent);
+    const std::span inverse(call.data<int64_t>(2), lanes.extent);
+    const std::span counts(call.data<int64_t>(3), lanes.extent);
+    const std::span order(call.data<int64_t>(5), lanes.extent);
+    uint64_t* scores = call.data<uint64_t>(5) + lanes.extent;
+    scorer.Score(call.data(0), {0, size}, scores);
+    Progress progress(call);
+    const auto compare = [&](int64_t a, int64_t b) {
+      progress.Add(lanes.inner);
+      for (int64_t outer = 0; size != 0 && outer < lanes.outer; ++outer) {
+        const uint64_t* left = scores + (((outer * lanes.extent) + a) * lanes.inner);
+        const uint64_t* right = scores + (((outer * lanes.extent) + b) * lanes.inner);
+        const auto found = std::lexicographical_compare_three_way(left, left + lanes.inner, right,
+                                                                  right + lanes.inner);
+        if (found != 0) return found;
+      }
+      return std::strong_ordering::equal;
+    };
+    std::iota(order.begin(), order.end(), int64_t{0});
+    std::ranges::stable_sort(order, [&](int64_t a, int64_t b) { return compare(a, b) < 0; });
+
+    // For now, `inverse` gives the first slice that equals each.
+    std::ranges::fill(firsts, 0);
+    int64_t count = 0;
+    for (const int64_t slice : order) {
+      if (count == 0 || compare(firsts[count - 1], slice) != 0) firsts[count++] = slice;
+      inverse[slice] = firsts[count - 1];
+    }
+    if (!is_sorted) std::ranges::sort(firsts.first(count));
+    const std::span position_of_first = order;
+    for (int64_t i = 0; i < count; ++i) position_of_first[firsts[i]] = i;
+    std::ranges::fill(counts, 0);
+    for (int64_t& entry : inverse) {
+      entry = position_of_first[entry];
+      ++counts[entry];
+    }
+    *call.data<int64_t>(4) = count;
+  };
+  return Step::Of(run, ScratchFor({lanes.extent, size}));
 }
 
 }  // namespace weft::tensor::ref

@@ -13,6 +13,8 @@ ref::Maker* MoverOf(OpCode code) {
     case kCopy:
     case kBroadcast:
     case kBroadcastLike:
+    case kExpand:
+    case kBitcast:
       return ref::MakeBroadcast;
     case kTranspose:
       return ref::MakeTranspose;
@@ -22,6 +24,12 @@ ref::Maker* MoverOf(OpCode code) {
       return ref::MakeConcat;
     case kGather:
       return ref::MakeGather;
+    case kGatherElements:
+    case kGatherNd:
+      return ref::MakeGatherSlices;
+    case kScatterElements:
+    case kScatterNd:
+      return ref::MakeScatter;
     case kPad:
       return ref::MakePad;
     case kWhere:
@@ -36,6 +44,7 @@ ref::Maker* MoverOf(OpCode code) {
 ref::Maker* ComputerOf(OpCode code) {
   switch (code) {
     case kMatmul:
+    case kMatmulInteger:
       return ref::MakeMatmul;
     case kConv:
       return ref::MakeConv;
@@ -55,6 +64,42 @@ ref::Maker* ComputerOf(OpCode code) {
       return ref::MakeArgExtreme;
     case kTopK:
       return ref::MakeTopK;
+    case kCumsum:
+    case kCumprod:
+      return ref::MakeCumulative;
+    case kRandomUniform:
+    case kRandomNormal:
+      return ref::MakeRandom;
+    case kShape:
+      return ref::MakeShape;
+    case kRange:
+      return ref::MakeRange;
+    case kAssert:
+      return ref::MakeAssert;
+    case kUnique:
+      return ref::MakeUnique;
+    case kDet:
+      return ref::MakeDet;
+    case kConvTranspose:
+      return ref::MakeConvTranspose;
+    case kCol2im:
+      return ref::MakeCol2im;
+    case kMaxPoolIndices:
+      return ref::MakeMaxPoolIndices;
+    case kGridSample:
+      return ref::MakeGridSample;
+    case kDeformConv:
+      return ref::MakeDeformConv;
+    case kRoiAlign:
+      return ref::MakeRoiAlign;
+    case kNonzero:
+      return ref::MakeNonzero;
+    case kNonMaxSuppression:
+      return ref::MakeNonMaxSuppression;
+    case kDft:
+      return ref::MakeDft;
+    case kTreeEnsemble:
+      return ref::MakeTreeEnsemble;
     default:
       return ref::MakeElementwise;
   }

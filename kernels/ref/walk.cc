@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "weft/tensor/ops/geometry.h"
+
 namespace weft::tensor::ref {
 
 Dims StridesOf(std::span<const int64_t> dims, size_t rank) {
@@ -15,6 +17,23 @@ Dims StridesOf(std::span<const int64_t> dims, size_t rank) {
 Split::Split(std::span<const int64_t> dims, size_t axis) : extent(dims[axis]) {
   for (const int64_t before : dims.first(axis)) outer *= before;
   for (const int64_t after : dims.subspan(axis + 1)) inner *= after;
+}
+
+Split LanesOf(const Problem& problem) {
+  const TensorType& input = problem.operands[0];
+  return {input.dims, AxisOf(problem.op, input.rank())};
+}
+
+void ForEachLane(const StepCall& call, const Split& lanes, int64_t length,
+                 absl::FunctionRef<void(Row from, Row to)> visit) {
+  Progress progress(call);
+  for (int64_t outer = 0; outer < lanes.outer; ++outer) {
+    for (int64_t inner = 0; inner < lanes.inner; ++inner) {
+      visit({(outer * lanes.extent * lanes.inner) + inner, lanes.extent, lanes.inner},
+            {(outer * length * lanes.inner) + inner, length, lanes.inner});
+      progress.Add(lanes.extent);
+    }
+  }
 }
 
 Walk::Walk(std::span<const int64_t> extents, std::span<const Dims> strides) {

@@ -44,6 +44,12 @@ struct Split {
   int64_t inner = 1;
 };
 
+// The first operand, around the attribute `axis`.
+Split LanesOf(const Problem& problem);
+// Gives each lane of the operand, and the matching one of a result whose lanes have `length`.
+void ForEachLane(const StepCall& call, const Split& lanes, int64_t length,
+                 absl::FunctionRef<void(Row from, Row to)> visit);
+
 // Visits every index of some extents in row-major order, and tracks its place in a few tensors.
 class Walk {
  public:

@@ -75,21 +75,21 @@ WeftAttributeSpec SpecOf(const char* name, const T& /*model*/) {
   return spec;
 }
 
-Status Add(KernelRegistry registry, const std::string& name, size_t result_count,
+Status Add(KernelRegistry registry, const std::string& name, size_t result_count, bool is_pure,
            std::span<const WeftAttributeSpec> attributes, PrepareFn prepare) {
   static constexpr WeftValueSpec kOperands = {sizeof(WeftValueSpec), TypeOf<Tensor>(),
                                               WEFT_VALUE_VARIADIC | WEFT_VALUE_AS_IS};
   static constexpr WeftValueSpec kResult = {sizeof(WeftValueSpec), TypeOf<Tensor>(), 0};
   static constexpr std::array kOperandList = {&kOperands};
-  static constexpr std::array kResultList = {&kResult, &kResult};
+  static constexpr std::array kResultList = {&kResult, &kResult, &kResult, &kResult};
   static constexpr WeftAttributeSpec kState = {sizeof(kState), nullptr, WEFT_ATTRIBUTE_PREPARED};
-  constexpr std::array kRunFunctions = {&RunAlone<1>, &RunAlone<2>};
+  constexpr std::array kRunFunctions = {&RunAlone<1>, &RunAlone<2>, &RunAlone<3>, &RunAlone<4>};
   absl::InlinedVector<const WeftAttributeSpec*, 16> specs = {&kState};
   for (const WeftAttributeSpec& spec : attributes) specs.push_back(&spec);
-  return registry.Add(
-      WeftKernel{sizeof(WeftKernel), name.c_str(), kRunFunctions.at(result_count - 1),
-                 WEFT_TRAIT_PURE | WEFT_TRAIT_CORE_OP, kOperandList.data(), 1, kResultList.data(),
-                 result_count, specs.data(), specs.size(), prepare});
+  return registry.Add(WeftKernel{
+      sizeof(WeftKernel), name.c_str(), kRunFunctions.at(result_count - 1),
+      (is_pure ? uint32_t{WEFT_TRAIT_PURE} : 0) | WEFT_TRAIT_CORE_OP, kOperandList.data(), 1,
+      kResultList.data(), result_count, specs.data(), specs.size(), prepare});
 }
 
 }  // namespace
@@ -100,7 +100,8 @@ Status AddCoreKernels(KernelRegistry registry) {
        {std::pair("weft_ref.", &kPrepareSteps<Backend::kReference>),
         std::pair("weft_cpu.", &kPrepareSteps<Backend::kCpu>)}) {
     const std::string dialect = prefix;
-    WEFT_RETURN_IF_ERROR(Add(registry, dialect + "constant", 1, {&kValue, 1}, &PrepareConstant));
+    WEFT_RETURN_IF_ERROR(
+        Add(registry, dialect + "constant", 1, true, {&kValue, 1}, &PrepareConstant));
     for (const OpDef& def : AllOps()) {
       std::vector<std::string> names(def.attributes.size());
       std::vector<WeftAttributeSpec> specs;
@@ -109,7 +110,8 @@ Status AddCoreKernels(KernelRegistry registry) {
         specs.push_back(std::visit([name](const auto& model) { return SpecOf(name, model); },
                                    attribute.default_value));
       }
-      WEFT_RETURN_IF_ERROR(Add(registry, dialect + std::string(def.name), def.result_count, specs,
+      WEFT_RETURN_IF_ERROR(Add(registry, dialect + std::string(def.name), def.result_count,
+                               !def.is_random, specs,
                                (*prepare_steps)[static_cast<size_t>(def.code)]));
     }
   }

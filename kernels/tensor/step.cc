@@ -1,10 +1,12 @@
 #include "weft/kernels/tensor/step.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <exception>
 #include <new>
 #include <thread>
+#include <vector>
 
 #include "weft/host_context/run.h"
 #include "weft/host_context/thread_state.h"
@@ -88,6 +90,27 @@ class Loop {
 };
 
 }  // namespace
+
+bool NeedsStep(const Op& op, std::span<const TensorType> results) {
+  if (op.def->is_view) return op.def->code == OpCode::kAssert;
+  return std::ranges::any_of(results, [](const TensorType& type) { return type.elements() != 0; });
+}
+
+void Step::RunOnce(std::span<const void* const> tensors) const {
+  struct alignas(64) CacheLine {
+    std::array<std::byte, 64> bytes;
+  };
+  std::vector<CacheLine> scratch((scratch_bytes + sizeof(CacheLine) - 1) / sizeof(CacheLine));
+  absl::InlinedVector<std::byte*, 8> blocks;
+  for (const void* tensor : tensors)
+    blocks.push_back(static_cast<std::byte*>(const_cast<void*>(tensor)));
+  blocks.push_back(reinterpret_cast<std::byte*>(scratch.data()));
+  absl::InlinedVector<Place, 8> places;
+  for (size_t block = 0; block < blocks.size(); ++block) places.push_back({block, 0});
+  StepCall call(blocks.data(), nullptr);
+  call.places = places.data();
+  run(state.get(), call);
+}
 
 void StepCall::CheckCancelled() const {
   if (WeftError* reason = run_ != nullptr ? run_->cancellation() : nullptr)

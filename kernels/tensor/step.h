@@ -15,8 +15,8 @@
 
 namespace weft::tensor {
 
-// An op that has passed InferTypes and is not a view. Some result has elements; an operand may
-// have none. It lasts only while the step is being made.
+// An op that has passed InferTypes, takes no attributes from operands, and NeedsStep. An operand
+// may have no elements. It lasts only while the step is being made.
 struct Problem {
   const Op& op;
   std::span<const TensorType> operands;
@@ -25,6 +25,9 @@ struct Problem {
   std::span<const void* const> constants;
   int threads;  // The most that a ParallelFor will use.
 };
+
+// False for a view, and if no result has elements; but always true for an assert.
+bool NeedsStep(const Op& op, std::span<const TensorType> results);
 
 // Where a tensor is: this far into one of a call's blocks of memory.
 struct Place {
@@ -67,6 +70,9 @@ struct Step {
     return {[](const void* state, const StepCall& call) { (*static_cast<const F*>(state))(call); },
             std::make_shared<const F>(std::move(body)), scratch_bytes};
   }
+
+  // Runs it on this thread. `tensors` are the operands and then the results.
+  void RunOnce(std::span<const void* const> tensors) const;
 
   void (*run)(const void* state, const StepCall& call);
   std::shared_ptr<const void> state;

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 #include "absl/container/inlined_vector.h"
 #include "weft/abi.h"
@@ -18,6 +19,9 @@ namespace weft::tensor {
 template <typename T>
 using PerAxis = absl::InlinedVector<T, 4>;
 using AxisSet = std::bitset<WEFT_MAX_RANK>;
+
+// How many elements `operand` gives the attribute `name`, which it must suit.
+size_t AttributeLength(const Op& op, std::string_view name, const TensorType& operand);
 
 // The attribute `axis`, counted from the front.
 size_t AxisOf(const Op& op, size_t rank);
@@ -56,16 +60,24 @@ struct WindowAxis {
   int64_t pad_before;
   int64_t pad_after;  // With ceil_mode, the last window may reach beyond it.
 };
-// One for each spatial axis of a conv or pool, with any "same" padding worked out.
+// One for each spatial axis of an op that has windows, with any "same" padding worked out. Those
+// of conv_transpose and col2im lie on the result, which is then `input`; and the pads of
+// conv_transpose may be negative.
 PerAxis<WindowAxis> WindowAxes(const Op& op, std::span<const TensorType> operands);
 
 struct ResizeAxis {
   int64_t input;
   int64_t output;
-  double scale;  // 0 if the op gives sizes.
+  double scale;  // 0 if it is `output / input`.
+  // What tf_crop_and_resize takes of the input.
+  double start = 0;
+  double end = 1;
 };
 // One for every axis of the operand.
 PerAxis<ResizeAxis> ResizeAxes(const Op& op, const TensorType& operand);
+
+// The length of the signal that a dft transforms, or that an inverse one gives.
+int64_t DftLength(const Op& op, const TensorType& operand);
 
 }  // namespace weft::tensor
 

@@ -5,20 +5,16 @@
 namespace weft::tensor::rules {
 namespace {
 
-int64_t Product(std::span<const int64_t> extents) {
-  int64_t product = 1;
-  for (const int64_t extent : extents) product = Times(product, extent);
-  return product;
-}
-
-// The attribute `shape`, in which only -1 may be negative.
+// The attribute `shape`, in which only -1 may be negative. What is not known of it is dynamic.
 Dims ShapeAttribute(const Op& op) {
   const auto& shape = op.Get<Integers>("shape");
   CheckRank(shape.size());
-  for (const int64_t extent : shape) {
-    if (extent < -1) Refuse("'shape' holds the extent ", extent);
+  Dims dims(shape.begin(), shape.end());
+  for (size_t axis = 0; axis < dims.size(); ++axis) {
+    if (!IsKnown(op, "shape", axis)) dims[axis] = kDynamic;
+    if (dims[axis] < -1) Refuse("'shape' holds the extent ", dims[axis]);
   }
-  return {shape.begin(), shape.end()};
+  return dims;
 }
 
 // Checks that the two agree except on the `free` axes, and fills in what only `other` knows.
@@ -71,13 +67,13 @@ TensorTypes Reshape(const Op& op, Operands operands) {
     if (shape[axis] == -1) {
       inferred = &dims[axis];
     } else if (dims[axis] == kDynamic) {
-      source[axis] = 1;
+      if (shape[axis] == 0) source[axis] = 1;
       may_be_empty = true;
     } else {
       given = Times(given, dims[axis]);
     }
   }
-  const int64_t count = Product(source);
+  const int64_t count = IsKnown(op, "shape") ? Product(source) : kDynamic;
   if (inferred != nullptr && given == 0)
     Refuse("the -1 in the shape ", FormatList(shape), " is ambiguous, as another extent is 0");
   if (count != kDynamic) {
@@ -97,6 +93,8 @@ TensorTypes Flatten(const Op& op, Operands operands) {
 
 TensorTypes Squeeze(const Op& op, Operands operands) {
   const TensorType& operand = operands[0];
+  if (!IsKnown(op, "axes"))
+    return {{operand.dtype, Dims(operand.rank() - AxisCount(op, operand.rank()), kDynamic)}};
   const Dims axes = DistinctAxes(op.Get<Integers>("axes"), operand.rank());
   if (axes.empty() && !operand.is_static())
     Refuse("'axes' must be given, as the rank would depend on a dynamic extent");
@@ -115,6 +113,8 @@ TensorTypes Squeeze(const Op& op, Operands operands) {
 TensorTypes Unsqueeze(const Op& op, Operands operands) {
   const auto& listed = op.Get<Integers>("axes");
   const size_t rank = operands[0].rank() + listed.size();
+  if (!IsKnown(op, "axes"))
+    return {{operands[0].dtype, Dims(rank, Product(operands[0].dims) == 1 ? 1 : kDynamic)}};
   const Dims axes = DistinctAxes(listed, rank);
   const int64_t* next = operands[0].dims.data();
   Dims dims;
@@ -134,19 +134,36 @@ TensorTypes MatchDims(const Op& op, Operands operands) {
   return {{operands[0].dtype, std::move(dims)}};
 }
 
+TensorTypes Assert(const Op& /*op*/, Operands operands) {
+  CheckType(operands[1].dtype, kBool, "the condition");
+  return {operands[0]};
+}
+
+TensorTypes ShapeOf(const Op& /*op*/, Operands operands) {
+  return {{WEFT_DTYPE_I64, {std::ssize(operands[0].dims)}}};
+}
+
 TensorTypes Broadcast(const Op& op, Operands operands) {
   Dims target = ShapeAttribute(op);
   const std::span<int64_t> aligned = Trailing(target, operands[0]);
-  if (std::count(target.data(), aligned.data(), -1) != 0)
+  const std::span<const int64_t> shape = op.Get<Integers>("shape");
+  const size_t added = shape.size() - aligned.size();
+  if (std::ranges::count(shape.first(added), -1) != 0)
     Refuse("a -1 in 'shape' keeps an axis that does not exist");
   for (size_t axis = 0; axis < aligned.size(); ++axis) {
-    if (aligned[axis] == -1) aligned[axis] = operands[0].dims[axis];
+    if (shape[added + axis] == -1) aligned[axis] = operands[0].dims[axis];
   }
   return BroadcastTo(operands[0], std::move(target));
 }
 
 TensorTypes BroadcastLike(const Op& /*op*/, Operands operands) {
   return BroadcastTo(operands[0], operands[1].dims);
+}
+
+TensorTypes Expand(const Op& op, Operands operands) {
+  Dims dims = ExtentsIn(op, "shape");
+  BroadcastInto(dims, operands[0].dims);
+  return {{operands[0].dtype, std::move(dims)}};
 }
 
 TensorTypes Transpose(const Op& op, Operands operands) {
@@ -156,6 +173,7 @@ TensorTypes Transpose(const Op& op, Operands operands) {
 }
 
 TensorTypes Slice(const Op& op, Operands operands) {
+  if (!IsKnown(op, "axes")) return {{operands[0].dtype, Dims(operands[0].rank(), kDynamic)}};
   Dims dims;
   for (const SliceAxis& axis : SliceAxes(op, operands[0])) dims.push_back(axis.count);
   return {{operands[0].dtype, std::move(dims)}};
@@ -172,20 +190,11 @@ TensorTypes Concat(const Op& op, Operands operands) {
   return {{dtype, std::move(dims)}};
 }
 
-TensorTypes Gather(const Op& op, Operands operands) {
-  const TensorType& indices = operands[1];
-  CheckType(indices.dtype, kIntegers, "the indices");
-  Dims dims = operands[0].dims;
-  const size_t axis = AxisOf(op, dims.size());
-  dims.insert(dims.erase(dims.begin() + axis), indices.dims.begin(), indices.dims.end());
-  return {{operands[0].dtype, std::move(dims)}};
-}
-
 TensorTypes Pad(const Op& op, Operands operands) {
   const DType dtype = CommonType(operands, kAnyType);
   const auto mode = Choice(op, "mode", {"constant", "reflect", "edge", "wrap"});
-  if (operands.size() == 2 && !MayEqual(Product(operands[1].dims), 1))
-    Refuse("the value must have one element");
+  if (operands.size() == 2) CheckOneElement(operands[1], "the value");
+  if (!IsKnown(op, "axes")) return {{dtype, Dims(operands[0].rank(), kDynamic)}};
   Dims dims;
   for (const PadAxis& axis : PadAxes(op, operands[0])) {
     const int64_t added = Plus(axis.before, axis.after);
@@ -193,18 +202,6 @@ TensorTypes Pad(const Op& op, Operands operands) {
       Refuse("axis ", dims.size(), " has no elements for the mode \"", mode, "\" to repeat");
     dims.push_back(Plus(axis.kept, added));
   }
-  return {{dtype, std::move(dims)}};
-}
-
-TensorTypes Resize(const Op& op, Operands operands) {
-  const bool is_linear = Choice(op, "mode", {"nearest", "linear"}) == "linear";
-  const DType dtype = CommonType(operands, is_linear ? kFloats : kAnyType);
-  Choice(op, "coordinates",
-         {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "tf_half_pixel_for_nn",
-          "align_corners", "asymmetric"});
-  Choice(op, "rounding", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"});
-  Dims dims;
-  for (const ResizeAxis& axis : ResizeAxes(op, operands[0])) dims.push_back(axis.output);
   return {{dtype, std::move(dims)}};
 }
 

@@ -48,6 +48,48 @@ void CheckRank(size_t rank) {
   if (rank > WEFT_MAX_RANK) Refuse("the rank ", rank, " is above the limit of ", WEFT_MAX_RANK);
 }
 
+int64_t AtLeast(const Op& op, std::string_view name, int64_t least) {
+  if (op.IsFromOperand(name)) return kDynamic;
+  const int64_t value = op.Get<int64_t>(name);
+  if (value < least)
+    Refuse("'", name, least == 1 ? "' must be positive, not " : "' must not be negative, but is ",
+           value);
+  return value;
+}
+
+bool IsKnown(const Op& op, std::string_view name, size_t index) {
+  return op.Get<Integers>(name)[index] != kUnknown || !op.IsFromOperand(name);
+}
+
+bool IsKnown(const Op& op, std::string_view name) {
+  return !op.IsFromOperand(name) || std::ranges::count(op.Get<Integers>(name), kUnknown) == 0;
+}
+
+Dims ExtentsIn(const Op& op, std::string_view name) {
+  const auto& listed = op.Get<Integers>(name);
+  CheckRank(listed.size());
+  Dims extents(listed.size(), kDynamic);
+  for (size_t i = 0; i < listed.size(); ++i) {
+    if (!IsKnown(op, name, i)) continue;
+    if (listed[i] < 0) Refuse("'", name, "' holds the extent ", listed[i]);
+    extents[i] = listed[i];
+  }
+  return extents;
+}
+
+void CheckDims(const TensorType& type, const Dims& wanted, std::string_view what) {
+  if (!std::ranges::equal(type.dims, wanted, MayEqual))
+    Refuse(what, " must be a ", TensorType{type.dtype, wanted}.ToString());
+}
+
+void CheckHasSpatialAxis(const TensorType& input) {
+  if (input.rank() < 3) Refuse("the input needs a batch axis, a channel axis and a spatial axis");
+}
+
+void CheckOneElement(const TensorType& type, std::string_view what) {
+  if (!MayEqual(Product(type.dims), 1)) Refuse(what, " must have one element");
+}
+
 size_t FromFront(int64_t axis, size_t rank) {
   const auto count = static_cast<int64_t>(rank);
   if (axis < -count || axis >= count) Refuse("axis ", axis, " is out of range for rank ", rank);
@@ -67,6 +109,12 @@ Dims DistinctAxes(const Integers& axes, size_t rank) {
   return result;
 }
 
+size_t AxisCount(const Op& op, size_t rank) {
+  const size_t count = op.Get<Integers>("axes").size();
+  if (count > rank) Refuse("'axes' has ", count, " elements, but the rank is ", rank);
+  return count;
+}
+
 int64_t Plus(int64_t a, int64_t b) {
   int64_t sum = kDynamic;
   if (a != kDynamic && b != kDynamic && __builtin_add_overflow(a, b, &sum))
@@ -79,6 +127,12 @@ int64_t Times(int64_t a, int64_t b) {
   int64_t product = kDynamic;
   if (a != kDynamic && b != kDynamic && __builtin_mul_overflow(a, b, &product))
     Refuse("the extent ", a, " * ", b, " overflows i64");
+  return product;
+}
+
+int64_t Product(std::span<const int64_t> extents) {
+  int64_t product = 1;
+  for (const int64_t extent : extents) product = Times(product, extent);
   return product;
 }
 

@@ -37,6 +37,7 @@ std::optional<Step> MakeStep(const Problem& problem) {
     case kCopy:
     case kBroadcast:
     case kBroadcastLike:
+    case kExpand:
     case kTranspose:
     case kSlice:
       return MakeMovingStep(problem, MakeStridedCopyStep);
