@@ -33,6 +33,8 @@ struct CompileOptions {
   // Takes text that has been lowered, and lowers its weft_ref.* and weft_cpu.* ops afresh. The
   // kernels of other back ends stay.
   bool lower_again = false;
+  // Drops every on_device and device_copy unread, so that the target alone places the ops.
+  bool ignore_devices = false;
   // If not null, gets a note for each option that has no effect, and for ops that run on the host
   // because their device cannot run them. A message that it has already is not added again.
   std::vector<CompileNote>* notes = nullptr;

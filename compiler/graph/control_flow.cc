@@ -83,7 +83,11 @@ Shape Join(std::span<const Body> branches, size_t index) {
   return Shape::Dynamic(a.type(), std::move(ranges), Caller());
 }
 
-// A loop may take a dynamic length out of its declared range.
+bool IsWithin(const Dimension& range, const Dimension& other) {
+  return range.min >= other.min && range.max <= other.max;
+}
+
+// A loop, or an input with a wider range, may take a dynamic length out of its declared range.
 Shape WithoutRanges(const Shape& shape) {
   return shape.is_dynamic() ? ShapeOf(TypeOf(shape)) : WithoutStrides(shape);
 }
@@ -255,9 +259,14 @@ Values AddIf(Ir& ir, Ir::Block parent, const Values& inputs, std::span<const Bod
                       "parameters, which makes ", count, ", not ", inputs.size()));
   }
   RequireOneElement("the condition", inputs[0].shape);
+  bool ranges_hold = true;
   for (const Body& branch : branches) {
     for (size_t i = 0; i < branch.parameters.size(); ++i) {
-      RequireFit(inputs[input_by_name[branch.parameters[i].first]].shape, branch, i, "is given");
+      const auto& [name, declared] = branch.parameters[i];
+      const Shape& given = inputs[input_by_name[name]].shape;
+      RequireFit(given, branch, i, "is given");
+      ranges_hold =
+          ranges_hold && std::ranges::equal(given.dimensions(), declared.dimensions(), IsWithin);
     }
   }
   if (branches[0].results.size() != branches[1].results.size()) {
@@ -266,7 +275,10 @@ Values AddIf(Ir& ir, Ir::Block parent, const Values& inputs, std::span<const Bod
                       branches[1].name, "'"));
   }
   std::vector<Shape> shapes;
-  for (size_t i = 0; i < branches[0].results.size(); ++i) shapes.push_back(Join(branches, i));
+  for (size_t i = 0; i < branches[0].results.size(); ++i) {
+    const Shape joined = Join(branches, i);
+    shapes.push_back(ranges_hold ? joined : WithoutRanges(joined));
+  }
 
   std::vector<Ir::Block> regions;
   for (const Body& branch : branches) {

@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "weft/compiler/graph/errors.h"
@@ -44,6 +45,23 @@ bool MayHold(const Shape& buffer, const Shape& declared) {
 [[noreturn]] void RefuseOutput(size_t index, const Shape& buffer, const Shape& result) {
   Fail(absl::StrCat("output ", index, " is ", result.ToString(), ", but its buffer is ",
                     buffer.ToString()));
+}
+
+// The runtime checks this too, but never sees a strided buffer. One with gaps may interleave.
+void CheckApart(std::span<const Argument> outputs) {
+  absl::InlinedVector<std::pair<const std::byte*, size_t>, 16> starts;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Shape& shape = outputs[i].shape();
+    if (shape.elements() != 0 && shape.bytes() == shape.elements() * DTypeSize(shape.type()))
+      starts.emplace_back(static_cast<const std::byte*>(outputs[i].data()), i);
+  }
+  std::ranges::sort(starts);
+  const auto found = std::ranges::adjacent_find(starts, [&](const auto& a, const auto& b) {
+    return std::less()(b.first, a.first + outputs[a.second].shape().bytes());
+  });
+  if (found != starts.end())
+    Fail(absl::StrCat("outputs ", found[0].second, " and ", found[1].second,
+                      " have the same memory"));
 }
 
 // A tensor like `model` that borrows `memory`, which grows to fit.
@@ -189,6 +207,8 @@ void Evaluator::CheckOutputs(std::span<const Argument> outputs) const {
                         ", whose elements overlap or interleave"));
     }
   }
+  const auto is_strided = [](const Argument& output) { return !output.shape().is_standard(); };
+  if (outputs.size() > 1 && std::ranges::any_of(outputs, is_strided)) CheckApart(outputs);
 }
 
 void Evaluator::Call(Workspace& workspace, const RequestContext* request) const {

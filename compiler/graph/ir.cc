@@ -247,8 +247,12 @@ std::string Ir::Print(bool with_locations) const {
 std::string Ir::Compile(std::string_view target, const HostContext& host,
                         std::vector<std::string>& notes) const {
   std::vector<CompileNote> given;
-  std::string bytes =
-      *CompileModule(*state_->Snapshot(), {.target = target, .host = &host, .notes = &given});
+  const mlir::OwningOpRef<mlir::ModuleOp> module = state_->Snapshot();
+  // Only a public function's results own their memory.
+  if (auto main = module.get().lookupSymbol<mlir::func::FuncOp>(kMainFunction);
+      main && !main.isExternal())
+    main.setPublic();
+  std::string bytes = *CompileModule(*module, {.target = target, .host = &host, .notes = &given});
   for (const auto& [message, file, line, column] : given)
     notes.push_back(file.empty() ? message
                                  : llvm::formatv("{0}:{1}: {2}", file, line, message).str());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <limits>
 #include <map>
 #include <numeric>
@@ -124,11 +125,19 @@ Values Broadcast(Use& use) {
 }
 
 Values Pad(Use& use) {
-  if (const double value = use.operation.Get<double>("value");
-      std::bit_cast<uint64_t>(value) != 0) {
-    const Value exact = AddConstant(use.ir, Tensor::Of<double>({}, {value}));
-    use.inputs.push_back(CastTo(use.ir, use.inputs[0].shape.type(), exact));
+  const DType type = use.inputs[0].shape.type();
+  const double value = use.operation.Get<double>("value");
+  if (std::bit_cast<uint64_t>(value) == 0) return Direct(use);
+  Tensor exact = Tensor::Of<double>({}, {value});
+  // From here on a double skips integers.
+  if (std::abs(value) >= 0x1p53) {
+    const AttributeText& text = use.operation.text;
+    if (type == WEFT_DTYPE_I64)
+      exact = Tensor::Of<int64_t>({}, {text.ToInteger(*text.Find("value"))});
+    if (type == WEFT_DTYPE_UI64)
+      exact = Tensor::Of<uint64_t>({}, {text.ToUnsigned(*text.Find("value"))});
   }
+  use.inputs.push_back(CastTo(use.ir, type, AddConstant(use.ir, exact)));
   return Direct(use);
 }
 

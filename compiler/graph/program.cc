@@ -75,9 +75,8 @@ void Program::Compile(std::string_view target, const CompileOptions& options, Ca
   Blame(caller, [&] {
     Builder& builder = Require(builder_);
     if (is_compiled()) Fail("the program is already compiled", StatusCode::kFailedPrecondition);
-    if (!options.offload_copy &&
-        ParseTarget(target, {.accepts_any_back_end = true})->target.device_type() !=
-            DeviceType::kCpu) {
+    const TargetList list = *ParseTarget(target, {.accepts_any_back_end = true});
+    if (!options.offload_copy && list.target.device_type() != DeviceType::kCpu) {
       Fail("an Argument is in host memory, so this target needs offload_copy",
            StatusCode::kUnimplemented);
     }

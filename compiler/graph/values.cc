@@ -33,6 +33,15 @@ bool IsMonotonic(const tensor::Op& op, const Values& operands) {
   return !has_negative("starts") && !has_negative("steps");
 }
 
+// Broadcasting a bounded length with an unbounded one would seem to give the bound.
+bool MeetsUnboundedLength(const Values& operands, size_t axes_from_back) {
+  return operands.size() > 1 && std::ranges::any_of(operands, [&](const Value& operand) {
+           const std::vector<Dimension> ranges = operand.shape.dimensions();
+           return axes_from_back <= ranges.size() &&
+                  ranges[ranges.size() - axes_from_back].max == Dimension::kUnbounded;
+         });
+}
+
 Shape WithRanges(const tensor::TensorType& type, size_t result, const tensor::Op& op,
                  const Values& operands) {
   const Shape shape = ShapeOf(type);
@@ -43,7 +52,9 @@ Shape WithRanges(const tensor::TensorType& type, size_t result, const tensor::Op
   for (size_t axis = 0; axis < ranges.size(); ++axis) {
     if (type.dims[axis] != tensor::kDynamic) continue;
     Dimension& range = ranges[axis];
-    if (most.ok() && (*most)[result].dims[axis] > 0) range.max = (*most)[result].dims[axis];
+    if (most.ok() && (*most)[result].dims[axis] > 0 &&
+        !MeetsUnboundedLength(operands, ranges.size() - axis))
+      range.max = (*most)[result].dims[axis];
     // A range of one length would be static, which the IR's type is not.
     if (least.ok()) range.min = std::clamp<int64_t>((*least)[result].dims[axis], 0, range.max - 1);
   }

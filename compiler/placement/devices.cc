@@ -85,6 +85,8 @@ class Assigner {
     const llvm::StringRef text = op->getAttrOfType<mlir::StringAttr>(name).getValue();
     const Result<VirtualDevice> device = VirtualDevice::Parse(text);
     const Status status = device.ok() ? CheckUsable(*device, op) : device.status();
+    if (status.ok() && device->type() == DeviceType::kCpu)  // Whatever its number, it is the host.
+      return VirtualDevice(DeviceType::kCpu, 0, device->target(), device->memory_scope());
     if (status.ok()) return *device;
     op->emitOpError() << "cannot use '" << text << "': " << llvm::Twine(status.message());
     return std::nullopt;
@@ -217,7 +219,7 @@ std::optional<GpuNumbers> AssignDevices(mlir::ModuleOp module, const target::Bac
 
   Assigner assigner(module, target, options);
   for (Operation* op : annotations) {
-    if (failed(assigner.AddAnnotation(op))) return std::nullopt;
+    if (!options.ignore_devices && failed(assigner.AddAnnotation(op))) return std::nullopt;
   }
   GpuNumbers gpus = assigner.Finish();
   for (Operation* op : annotations) {

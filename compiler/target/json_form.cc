@@ -30,6 +30,22 @@ std::string AsText(const std::string& key, const llvm::json::Value& value) {
   return llvm::join(items, ",");
 }
 
+// Each member has one colon outside the strings. The parser keeps only the last for each key.
+size_t CountWrittenMembers(std::string_view json) {
+  size_t count = 0;
+  bool is_in_string = false;
+  for (size_t i = 0; i < json.size(); ++i) {
+    if (json[i] == '"') is_in_string = !is_in_string;
+    if (json[i] == ':' && !is_in_string) ++count;
+    if (json[i] == '\\') ++i;
+  }
+  return count;
+}
+
+size_t CountMembers(const llvm::json::Object* object) {
+  return object != nullptr ? object->size() + CountMembers(object->getObject("host")) : 0;
+}
+
 void AddEntries(const llvm::json::Value& value, std::vector<Entry>& entries) {
   const llvm::json::Object* object = value.getAsObject();
   const auto kind = object != nullptr ? object->getString("kind") : std::nullopt;
@@ -59,6 +75,8 @@ std::vector<Entry> ReadJson(std::string_view json) {
   if (!value) Place().Fail("its JSON is malformed: " + llvm::toString(value.takeError()));
   std::vector<Entry> entries;
   AddEntries(*value, entries);
+  if (CountMembers(value->getAsObject()) != CountWrittenMembers(json))
+    Place().Fail("its JSON gives a key twice");
   return entries;
 }
 

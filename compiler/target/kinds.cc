@@ -37,17 +37,38 @@ constexpr auto kCuda = std::to_array<OptionDef>({
     {"thread_warp_size", kInteger, 32},
 });
 
+constexpr auto kOtherGpu = std::to_array<OptionDef>({
+    {"mattr", kList},
+    {"max_function_args", kInteger},
+    {"max_num_threads", kInteger},
+    {"max_shared_memory_per_block", kInteger},
+    {"max_threads_per_block", kInteger},
+    {"mcpu", kString},
+    {"mtriple", kString},
+    {"thread_warp_size", kInteger},
+});
+
 constexpr auto kKinds = std::to_array<Kind>({
-    {"cpu", DeviceType::kCpu, kLlvm},    {"llvm", DeviceType::kCpu, kLlvm},
-    {"ref", DeviceType::kCpu},           {"cuda", DeviceType::kCuda, kCuda},
-    {"c", DeviceType::kCpu, kC},         {"stackvm", DeviceType::kCpu},
-    {"nvptx", DeviceType::kCuda},        {"rocm", DeviceType::kRocm},
-    {"opencl", DeviceType::kOpenCl},     {"metal", DeviceType::kMetal},
-    {"vulkan", DeviceType::kVulkan},     {"webgpu", DeviceType::kWebGpu},
-    {"hexagon", DeviceType::kHexagon},   {"sdaccel", DeviceType::kOpenCl},
-    {"aocl", DeviceType::kOpenCl},       {"aocl_sw_emu", DeviceType::kOpenCl},
-    {"ext_dev", DeviceType::kExtension}, {"hybrid", DeviceType::kCpu},
-    {"composite", DeviceType::kCpu},     {"test", DeviceType::kCpu},
+    {"cpu", DeviceType::kCpu, kLlvm},
+    {"llvm", DeviceType::kCpu, kLlvm},
+    {"ref", DeviceType::kCpu},
+    {"cuda", DeviceType::kCuda, kCuda},
+    {"c", DeviceType::kCpu, kC},
+    {"stackvm", DeviceType::kCpu},
+    {"nvptx", DeviceType::kCuda, kOtherGpu},
+    {"rocm", DeviceType::kRocm, kOtherGpu},
+    {"opencl", DeviceType::kOpenCl, kOtherGpu},
+    {"metal", DeviceType::kMetal, kOtherGpu},
+    {"vulkan", DeviceType::kVulkan, kOtherGpu},
+    {"webgpu", DeviceType::kWebGpu, kOtherGpu},
+    {"hexagon", DeviceType::kHexagon, kLlvm},
+    {"sdaccel", DeviceType::kOpenCl},
+    {"aocl", DeviceType::kOpenCl},
+    {"aocl_sw_emu", DeviceType::kOpenCl},
+    {"ext_dev", DeviceType::kExtension},
+    {"hybrid", DeviceType::kCpu},
+    {"composite", DeviceType::kCpu},
+    {"test", DeviceType::kCpu},
 });
 
 constexpr auto kBackEnds =

@@ -1,4 +1,6 @@
 // Submodules, `if`, `loop` and tuples.
+#include <thread>
+
 #include "cpp_tests/graph/support.h"
 
 namespace weft::graph {
@@ -82,6 +84,18 @@ TEST_P(ControlFlowTest, OnlyOneBranchRunsAndParametersAreFedInNameOrder) {
   EXPECT_REFUSED(Eval(false), "control_flow_test.cc:");
 }
 
+TEST_P(ControlFlowTest, AResultsRangeHoldsForAnInputWiderThanItsParameter) {
+  std::vector<Module> branches;
+  for (const char* name : {"then", "else"}) {
+    const Module branch = branches.emplace_back(program_.CreateModule(name));
+    branch.AddReturn({branch.AddParameter("x", Shape::Dynamic(kF32, {{1, 4}}))});
+  }
+  const Instruction x = main_.AddParameter("x", Shape::Dynamic(kF32, {{1, 100}}));
+  main_.AddInstruction("if", {flag_, x}, branches);
+  const Argument result = Eval(true, {{"x", Argument(Shape(kF32, {9}))}})[0];
+  EXPECT_TRUE(program_.output_shapes()[0].Accepts(result.shape()));
+}
+
 TEST_P(ControlFlowTest, ModulesNest) {
   Module inner = Returning("innermost", {Count(main_, 7)});
   const Instruction zero = Count(main_, 0);
@@ -134,6 +148,24 @@ TEST_P(ControlFlowTest, ALoopThatOutrunsItsStacksFails) {
   AddTriangleLoop("", 1000);
   EXPECT_EQ(Loop(10)[0], Numbers{46});
   EXPECT_REFUSED(Loop(11), "control_flow_test.cc:");
+}
+
+TEST_P(ControlFlowTest, AnAsyncEvalDoesNotWaitForOthersOfItsRequest) {
+  const Module body = program_.CreateModule("body");
+  body.AddParameter("iteration", count_);
+  const Instruction condition = body.AddParameter("condition", Shape(kBool));
+  body.AddReturn({condition, body.AddInstruction("neg", {body.AddParameter("value", count_)})});
+  main_.AddInstruction("loop", {Count(main_, INT64_MAX), flag_, Count(main_, 7)}, {body});
+  program_.Compile(GetParam());
+  const RequestContext request;
+  const auto start = [&](bool flag) {
+    return program_.EvalAsync({{"flag", Make(Shape(kBool), {flag ? 1.0 : 0.0})}}, request);
+  };
+  auto endless = start(true);
+  while (request.Finished().IsReady()) std::this_thread::yield();
+  EXPECT_EQ(NumbersOf(start(false).get()[0]), Numbers{7});
+  request.Cancel();
+  EXPECT_REFUSED(endless.get(), "ancel");
 }
 
 TEST_P(ControlFlowTest, ACarriedValueMayGrow) {

@@ -6,6 +6,7 @@
 
 #include "cpp_tests/graph/support.h"
 #include "weft/kernel.h"
+#include "weft/program.h"
 
 namespace weft::graph {
 namespace {
@@ -84,6 +85,64 @@ TEST_P(ProgramTest, ABufferMayBeAParameter) {
   std::vector outputs = {x_};
   Compiled(Difference(pair_, pair_)).EvalInto({{"x", x_}, {"y", y_}}, outputs);
   EXPECT_EQ(x_, difference_);
+}
+
+TEST_P(ProgramTest, BuffersMayNotShareMemory) {
+  const Shape rows(kF32, {2, 2});
+  Program program;
+  const Module main = program.main_module();
+  const Instruction x = main.AddParameter("x", rows);
+  main.AddReturn({main.AddInstruction("neg", {x}), main.AddInstruction("abs", {x})});
+  program.Compile(GetParam());
+  std::array<float, 8> memory = {};
+  for (const Shape& second : {rows, Shape(kF32, {2, 2}, {1, 2})}) {
+    std::vector outputs = {Argument(rows, &memory[3]), Argument(second, memory.data())};
+    EXPECT_REFUSED(program.EvalInto({{"x", Argument(rows)}}, outputs), "the same memory");
+    outputs[0] = Argument(rows, &memory[4]);
+    program.EvalInto({{"x", Make(rows, {1, 2, 2, 3})}}, outputs);
+    EXPECT_EQ(memory, (std::array<float, 8>{1, 2, 2, 3, -1, -2, -2, -3}));
+  }
+}
+
+TEST_P(ProgramTest, APrivateFunctionMaySwapItsCallersBuffers) {
+  const std::string path = testing::TempDir() + "/swap.mlir";
+  std::ofstream(path) << R"(
+    !pair = tensor<2xf32>
+    func.func private @main(%a: !pair, %b: !pair) -> (!pair, !pair) { return %b, %a : !pair, !pair }
+    func.func private @swap(%a: !pair, %b: !pair) -> (!pair, !pair) { return %b, %a : !pair, !pair })";
+  const auto host = NewHost();
+  const Program program = Compiled(Program::Load(path, host));
+  EXPECT_NE(program.Eval({{"arg0", x_}, {"arg1", y_}})[1].data(), x_.data());
+
+  program.Save(path + ".weft");
+  const Function swap = *weft::Program::LoadFile(*host, path + ".weft")->Find("swap");
+  std::array tensors = {Tensor::Of<float>({2}, {1, 2}), Tensor::Of<float>({2}, {3, 4})};
+  const std::array<const Tensor*, 2> arguments = {tensors.data(), &tensors[1]};
+  ASSERT_EQ(swap.CallWithTensors(arguments, tensors).ToString(), "OK");
+  EXPECT_EQ(NumbersOf(Argument(tensors[0])), (Numbers{3, 4}));
+  EXPECT_EQ(NumbersOf(Argument(tensors[1])), (Numbers{1, 2}));
+}
+
+TEST_P(ProgramTest, BroadcastingWithAnUnboundedLengthHasNoBound) {
+  Program program;
+  const Module main = program.main_module();
+  main.AddInstruction("weft_tensor.add",
+                      {main.AddParameter("x", Shape::Dynamic(kF32, {{1, 5}})),
+                       main.AddParameter("y", Shape::Dynamic(kF32, {Dimension()}))});
+  EXPECT_TRUE(program.output_shapes()[0].Accepts(Shape(kF32, {9})));
+}
+
+TEST_P(ProgramTest, APadKeepsEveryBitOfAnInteger) {
+  Program program;
+  const Module main = program.main_module();
+  main.AddInstruction({"pad", "{pads: [1, 0], value: 9007199254740993}"},
+                      {main.AddLiteral(Make(Shape(kI64, {1}), {7}))});
+  EXPECT_EQ(Compiled(std::move(program)).Eval()[0].ToVector<int64_t>(),
+            (Lengths{9007199254740993, 7}));
+}
+
+TEST_P(ProgramTest, AnEmptyTargetIsAnError) {
+  EXPECT_REFUSED(Difference(pair_, pair_).Compile(""), "expected the name of a target");
 }
 
 TEST_P(ProgramTest, OneProgramServesARangeOfLengths) {

@@ -157,6 +157,8 @@ TEST(TargetTest, JsonInlineOrInAFileSaysWhatTextDoes) {
   EXPECT_EQ(*ParseTarget(path, {.reads_files = true}), wanted);
   EXPECT_FALSE(ParseTarget(path).ok());
 
+  EXPECT_THAT(ErrorOf(R"({"kind": "llvm", "mcpu": "a", "mcpu": "b"})"), HasSubstr("a key twice"));
+  EXPECT_TRUE(ParseTarget(R"({"kind": "llvm", "tag": "\":"})").ok());
   EXPECT_THAT(ErrorOf("{}"), HasSubstr("\"kind\""));
   EXPECT_THAT(ErrorOf(R"({"kind": "llvm",)"), HasSubstr("malformed"));
   EXPECT_THAT(ErrorOf(R"({"kind": "llvm", "opt-level": 1.5})"), HasSubstr("an integer"));
@@ -199,8 +201,9 @@ TEST(BackEndsTest, NoOptionIsDroppedInSilence) {
   EXPECT_THAT(
       choose("cuda -arch=sm_80, llvm -mcpu=znver4")->notes,
       ElementsAre(HasSubstr("'cuda -arch=sm_80' has no effect"), HasSubstr("-mcpu=znver4")));
-  for (const char* text : {"opencl", "cuda, c", "llvm -mtriple=aarch64-linux-gnu",
-                           "llvm -mabi=lp64d", "cuda -from_device=0", "ref, llvm"})
+  for (const char* text :
+       {"opencl -max_num_threads=256", "rocm -mcpu=gfx90a", "cuda, c",
+        "llvm -mtriple=aarch64-linux-gnu", "llvm -mabi=lp64d", "cuda -from_device=0", "ref, llvm"})
     EXPECT_THAT(choose(text).status().ToString(), HasSubstr("no back end for")) << text;
 }
 

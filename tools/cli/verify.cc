@@ -77,7 +77,7 @@ class Verifier {
 
   Status Run() {
     WEFT_ASSIGN_OR_RETURN(const auto found, Call(target_));
-    WEFT_RETURN_IF_ERROR(Recompile({.target = "ref"}));
+    WEFT_RETURN_IF_ERROR(Recompile({.target = "ref", .ignore_devices = true}));
     WEFT_ASSIGN_OR_RETURN(const auto expected, Call("ref"));
 
     size_t compared = 0;

@@ -15,6 +15,7 @@
   X(dnnl_engine_create)                             \
   X(dnnl_matmul_primitive_desc_create)              \
   X(dnnl_memory_create)                             \
+  X(dnnl_memory_set_data_handle)                    \
   X(dnnl_memory_desc_clone)                         \
   X(dnnl_memory_desc_create_with_strides)           \
   X(dnnl_memory_desc_create_with_tag)               \

@@ -14,14 +14,29 @@ namespace {
 
 using Layout = const_dnnl_memory_desc_t;
 
-// Lends the threads of one call to oneDNN.
+// Lends the threads of a call to oneDNN. Calls that run the same primitives may use it in turn.
 class Stream final : dnnl::threadpool_interop::threadpool_iface {
  public:
-  Stream(const StepCall& call, int threads) : call_(call), threads_(threads) {
+  explicit Stream(int threads)
+      : threads_(threads),
+        stream_(Create(OneDnn().dnnl_threadpool_interop_stream_create, OneDnn().engine,
+                       static_cast<threadpool_iface*>(this))) {}
+
+  void Begin(const StepCall& call) {
+    call_ = &call;
+    memories_used_ = 0;
     // This is a setting of the calling thread.
-    Check(OneDnn().dnnl_threadpool_interop_set_max_concurrency(threads));
-    stream_ = Create(OneDnn().dnnl_threadpool_interop_stream_create, OneDnn().engine,
-                     static_cast<threadpool_iface*>(this));
+    Check(OneDnn().dnnl_threadpool_interop_set_max_concurrency(threads_));
+  }
+
+  // Each call must ask for the same layouts in the same order.
+  dnnl_memory_t NextMemory(Layout layout, void* data) {
+    if (memories_used_ == memories_.size()) {
+      memories_.push_back(Create(OneDnn().dnnl_memory_create, layout, OneDnn().engine, data));
+    } else {
+      Check(OneDnn().dnnl_memory_set_data_handle(memories_[memories_used_].get(), data));
+    }
+    return memories_[memories_used_++].get();
   }
 
   void Execute(dnnl_primitive_t primitive, std::span<const dnnl_exec_arg_t> arguments) {
@@ -40,7 +55,7 @@ class Stream final : dnnl::threadpool_interop::threadpool_iface {
   // No exception may pass through oneDNN.
   void parallel_for(int count, const std::function<void(int, int)>& body) override try {
     if (failure_) return;
-    call_.ParallelFor(count, [&](size_t index) {
+    call_->ParallelFor(count, [&](size_t index) {
       const absl::Cleanup leave = [was = std::exchange(is_in_parallel_, true)] {
         is_in_parallel_ = was;
       };
@@ -51,10 +66,32 @@ class Stream final : dnnl::threadpool_interop::threadpool_iface {
   }
 
   static inline thread_local bool is_in_parallel_ = false;
-  const StepCall& call_;
+  const StepCall* call_ = nullptr;
   const int threads_;
   Owned<dnnl_stream_t> stream_;
+  std::vector<Owned<dnnl_memory_t>> memories_;
+  size_t memories_used_ = 0;
   std::exception_ptr failure_;
+};
+
+// One step's streams that no call is using.
+class IdleStreams {
+ public:
+  std::unique_ptr<Stream> Take(int threads) {
+    const std::lock_guard lock(mutex_);
+    if (streams_.empty()) return std::make_unique<Stream>(threads);
+    std::unique_ptr<Stream> stream = std::move(streams_.back());
+    streams_.pop_back();
+    return stream;
+  }
+  void Add(std::unique_ptr<Stream> stream) {
+    const std::lock_guard lock(mutex_);
+    streams_.push_back(std::move(stream));
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Stream>> streams_;
 };
 
 class Primitive {
@@ -81,12 +118,10 @@ class Primitive {
   size_t scratch_bytes() const { return BytesOf(DNNL_ARG_SCRATCHPAD); }
 
   void Run(Stream& stream, std::span<const Argument> arguments, void* scratch) const {
-    absl::InlinedVector<Owned<dnnl_memory_t>, 5> memories;
     absl::InlinedVector<dnnl_exec_arg_t, 5> bound;
     const auto bind = [&](const Argument& argument) {
-      memories.push_back(Create(OneDnn().dnnl_memory_create, LayoutOf(argument.role),
-                                OneDnn().engine, const_cast<void*>(argument.data)));
-      bound.push_back({argument.role, memories.back().get()});
+      bound.push_back({argument.role, stream.NextMemory(LayoutOf(argument.role),
+                                                        const_cast<void*>(argument.data))});
     };
     std::ranges::for_each(arguments, bind);
     if (scratch_bytes() != 0) bind({DNNL_ARG_SCRATCHPAD, scratch});
@@ -142,7 +177,8 @@ std::shared_ptr<const PackedConstant> Pack(const void* constant, const Primitive
       PackedConstant{Create(OneDnn().dnnl_memory_desc_clone, layout),
                      AllocateAligned(reorder.BytesOf(DNNL_ARG_TO))});
   const StepCall on_this_thread(nullptr, nullptr);
-  Stream stream(on_this_thread, threads);
+  Stream stream(threads);
+  stream.Begin(on_this_thread);
   reorder.Copy(stream, constant, packed->data.get(),
                AllocateAligned(reorder.scratch_bytes()).get());
   cache.entries.emplace(constant, packed);
@@ -158,8 +194,15 @@ struct Passage {
 };
 
 struct PrimitiveStep {
+  // A stream that has met an error is not used again.
   void operator()(const StepCall& call) const {
-    Stream stream(call, threads);
+    std::unique_ptr<Stream> stream = idle->Take(threads);
+    stream->Begin(call);
+    Run(*stream, call);
+    idle->Add(std::move(stream));
+  }
+
+  void Run(Stream& stream, const StepCall& call) const {
     const size_t result = passages.size() - 1;
     std::byte* const twins = call.data<std::byte>(result + 1);
     std::byte* const scratch = twins + twin_bytes;
@@ -182,6 +225,7 @@ struct PrimitiveStep {
   int threads;
   std::vector<Passage> passages;
   size_t twin_bytes = 0;
+  std::unique_ptr<IdleStreams> idle = std::make_unique<IdleStreams>();
 };
 
 Owned<dnnl_memory_desc_t> RowMajor(const Dims& dims) {
