@@ -259,13 +259,19 @@ template <typename Named>
 template <typename Named>
 std::vector<Argument> Evaluator::Eval(const Named& parameters,
                                       const RequestContext* request) const {
+  // An Argument cannot be moved, and a copy would count two references.
+  struct InPlace {
+    explicit(false) operator Argument() const { return {shape, std::move(tensor)}; }
+    const Shape& shape;
+    Tensor& tensor;
+  };
   std::vector<Argument> outputs;
   const auto take = [&](std::span<Tensor> results) {
     outputs.reserve(results.size());
     for (Tensor& result : results) {
       const Shape& declared = signature_.outputs[outputs.size()];
       if (HasLengths(result, declared)) {
-        outputs.push_back(Argument(declared, std::move(result)));
+        outputs.emplace_back(InPlace{declared, result});
       } else {
         outputs.emplace_back(std::move(result), Caller());
       }

@@ -146,7 +146,7 @@ ArenaPool& SequenceRunner::Arenas(const WeftContext& context) {
   return *arenas_;
 }
 
-bool SequenceRunner::Execute(const WeftContext& context, auto input, auto place_outputs) {
+bool SequenceRunner::Execute(const WeftContext& context, auto input, const auto& place_outputs) {
   std::shared_ptr<const Schedule> kept;
   const Schedule* schedule = first_.load(std::memory_order_acquire);
   if (schedule == nullptr || !Fits(*schedule, input)) [[unlikely]] {
@@ -221,11 +221,13 @@ bool SequenceRunner::RunAsFunction(const WeftContext& context,
                                    std::span<const Tensor* const> inputs,
                                    std::span<Tensor> results) noexcept {
   uint64_t were_set = 0;  // A bit for each result.
-  const auto place_outputs = [&](const Schedule& schedule, std::byte** blocks) {
-    if (schedule.owned.size() != results.size() || results.size() > 64) return false;
+  // Copying the span whole would wait for the two stores that passed it.
+  const auto place_outputs = [&, first = results.data(), count = results.size()](
+                                 const Schedule& schedule, std::byte** blocks) {
+    if (schedule.owned.size() != count || count > 64) return false;
     for (const auto [bytes, index] : schedule.owned) {
       const Schedule::Output& output = schedule.outputs[index];
-      Tensor& result = results[output.returned_as];
+      Tensor& result = first[output.returned_as];
       if (result.size() == 0) {
         result = AsTensor(output, NewMemory(context, output, bytes));
         were_set |= uint64_t{1} << output.returned_as;
@@ -237,7 +239,9 @@ bool SequenceRunner::RunAsFunction(const WeftContext& context,
     return true;
   };
   try {
-    if (Execute(context, [&](size_t i) -> const Tensor& { return *inputs[i]; }, place_outputs))
+    if (Execute(
+            context, [tensors = inputs.data()](size_t i) -> const Tensor& { return *tensors[i]; },
+            place_outputs))
       return true;
   } catch (...) {  // NOLINT(bugprone-empty-catch): the usual call meets it again, and reports it.
   }

@@ -34,7 +34,7 @@ class SequenceRunner final : public CoreReplayer {
  private:
   // `input(i)` gives a tensor. `place_outputs(schedule, blocks)` sets the blocks that outputs own,
   // or returns false, and then so does this.
-  bool Execute(const WeftContext& context, auto input, auto place_outputs);
+  bool Execute(const WeftContext& context, auto input, const auto& place_outputs);
   std::shared_ptr<const Schedule> FindOrMake(const WeftContext& context,
                                              absl::FunctionRef<const Tensor&(size_t)> input);
   ArenaPool& Arenas(const WeftContext& context);
