@@ -26,12 +26,29 @@ Result<AttributeDef> DescribeScalar(mlir::Type type, const llvm::APInt& bits) {
   return AttributeDef{.kind = WEFT_ATTRIBUTE_SCALAR, .dtype = dtype, .bits = bits.getZExtValue()};
 }
 
+uint64_t DenseBytes(const AttributeDef& def) {
+  uint64_t size = DTypeSize(def.dtype);
+  for (const int64_t extent : def.shape) size = llvm::SaturatingMultiply<uint64_t>(size, extent);
+  return size;
+}
+
 mlir::Attribute DecodeScalar(mlir::Type type, uint64_t bits) {
   const llvm::APInt value(type.getIntOrFloatBitWidth(), bits);
   if (auto real = llvm::dyn_cast<mlir::FloatType>(type)) {
     return mlir::FloatAttr::get(type, llvm::APFloat(real.getFloatSemantics(), value));
   }
   return mlir::IntegerAttr::get(type, value);
+}
+
+// An i1 is a byte.
+Result<AttributeDef> DescribeResource(mlir::DenseResourceElementsAttr resource) {
+  WEFT_ASSIGN_OR_RETURN(const DType dtype, StorableDType(resource.getType().getElementType()));
+  const llvm::ArrayRef<char> bytes = resource.getData();
+  AttributeDef def = {
+      .kind = WEFT_ATTRIBUTE_DENSE, .dtype = dtype, .shape = resource.getType().getShape().vec()};
+  def.bytes = {bytes.data(), bytes.size()};
+  if (bytes.size() == DenseBytes(def)) return def;
+  return Status(StatusCode::kInvalidArgument, "its resource is missing, or is not of its size");
 }
 
 // The same elements as an ordinary array: `array<i32: 1, 2>` is `[1 : i32, 2 : i32]`.
@@ -99,6 +116,9 @@ Result<AttributeDef> AttributeEncoder::Describe(mlir::Attribute attribute, unsig
   if (const auto dense = llvm::dyn_cast<mlir::DenseIntOrFPElementsAttr>(attribute)) {
     return DescribeDense(dense);
   }
+  if (const auto resource = llvm::dyn_cast<mlir::DenseResourceElementsAttr>(attribute)) {
+    return DescribeResource(resource);
+  }
   if (const auto array = llvm::dyn_cast<mlir::ArrayAttr>(attribute)) {
     return DescribeArray(array, depth);
   }
@@ -134,8 +154,7 @@ Result<AttributeDef> AttributeEncoder::DescribeDense(mlir::DenseIntOrFPElementsA
   AttributeDef def = {
       .kind = WEFT_ATTRIBUTE_DENSE, .dtype = dtype, .shape = dense.getType().getShape().vec()};
   if (llvm::is_contained(def.shape, 0)) return def;
-  uint64_t size = DTypeSize(dtype);
-  for (const int64_t extent : def.shape) size = llvm::SaturatingMultiply<uint64_t>(size, extent);
+  const uint64_t size = DenseBytes(def);
   if (dense.isSplat() && size != DTypeSize(dtype)) {
     repeated_bytes_ = llvm::SaturatingAdd(repeated_bytes_, size);
     WEFT_RETURN_IF_ERROR(CheckRepeatedBytes(repeated_bytes_));

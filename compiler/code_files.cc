@@ -3,6 +3,7 @@
 #include <system_error>
 
 #include "llvm/Support/MemoryBuffer.h"
+#include "weft/compiler/folder.h"
 #include "weft/compiler/tokenizer.h"
 #include "weft/mlir_dialects/gpu_ops.h"
 
@@ -21,19 +22,7 @@ Result<fs::path> CodeFiles::Resolve(const fs::path& name) const {
         "the program has no folder to look in, as it is not from a regular file; save it beside "
         "that file, or write the code inline");
   }
-  if (name.is_absolute()) return Refuse("the path must be relative to the program's folder");
-  std::error_code error;
-  const fs::path folder = fs::canonical(folder_, error);
-  if (error) return Refuse(error.message() + ": " + folder_.string());
-  const fs::path path = fs::weakly_canonical(folder / name, error);
-  if (error) return Refuse(error.message());
-  if (std::ranges::mismatch(folder, path).in1 != folder.end())
-    return Refuse("it is outside the program's folder, " + folder.string());
-  // Links are followed only as far as the path exists, and "missing/../link" must not escape.
-  fs::path real = fs::canonical(folder / name, error);
-  if (error) return Refuse(error.message() + " in the program's folder, " + folder.string());
-  if (!fs::is_regular_file(real, error)) return Refuse("it is not a regular file");
-  return real;
+  return FindInside(folder_, name, "program");
 }
 
 Result<mlir::StringAttr> CodeFiles::Read(llvm::StringRef name, mlir::MLIRContext* context) {

@@ -1,4 +1,4 @@
-// The last step of both fuzzers.
+// The last step of the fuzzers that make a program.
 #ifndef WEFT_FUZZ_BIND_H_
 #define WEFT_FUZZ_BIND_H_
 

@@ -121,10 +121,12 @@ const ExtraOp* FindExtraOp(mlir::OperationName name) {
 
 Result<Type> InferConstant(llvm::ArrayRef<mlir::NamedAttribute> attributes, TypeRange operands) {
   if (!operands.empty()) return Refuse("it takes no operands");
-  mlir::DenseIntOrFPElementsAttr value;
+  mlir::TypedAttr value;
   for (const mlir::NamedAttribute attribute : attributes) {
     if (attribute.getName() == kValueAttribute) {
-      value = llvm::dyn_cast<mlir::DenseIntOrFPElementsAttr>(attribute.getValue());
+      if (llvm::isa<mlir::DenseIntOrFPElementsAttr, mlir::DenseResourceElementsAttr>(
+              attribute.getValue()))
+        value = llvm::cast<mlir::TypedAttr>(attribute.getValue());
     } else if (!IsForeign(attribute)) {
       return Refuse("it has no attribute '{0}', only 'value'", attribute.getName().getValue());
     }

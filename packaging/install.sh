@@ -19,8 +19,10 @@ for file in "${libraries[@]}"; do copy_binary "$file" "$stage/lib" '$ORIGIN:$ORI
 ln -s bef_executor "$stage/bin/bef_executor_lite"
 
 # These have a folder of their own, so that an install in /usr/local does not hide the system's.
-copy_toolchain_libraries "$stage/lib/weft" "${programs[@]}" "${libraries[@]}"
-# It is loaded on first need, so ldd does not list it.
+onnx_reader=$built/compiler/onnx/library/libweft_onnx.so
+copy_toolchain_libraries "$stage/lib/weft" "${programs[@]}" "${libraries[@]}" "$onnx_reader"
+# These are loaded on first need, so ldd does not list them.
+copy_binary "$onnx_reader" "$stage/lib/weft" '$ORIGIN'
 copy_binary "$toolchain/lib/libdnnl.so.3" "$stage/lib/weft" '$ORIGIN'
 # An older g++ finds this before its own libstdc++, which lacks symbols that weft needs.
 ln -s libstdc++.so.6 "$stage/lib/weft/libstdc++.so"

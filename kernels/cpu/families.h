@@ -10,6 +10,7 @@ namespace weft {
 
 void AddGlueKernels(KernelAdder& kernels);
 void AddHostTensorKernels(KernelAdder& kernels);
+void AddSequenceKernels(KernelAdder& kernels);
 void AddShapeKernels(KernelAdder& kernels);
 
 // For kernels that have a rank in their name.

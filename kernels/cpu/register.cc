@@ -9,6 +9,7 @@ Status RegisterTensorKernels(KernelRegistry registry) {
   AddShapeKernels(kernels);
   AddHostTensorKernels(kernels);
   AddGlueKernels(kernels);
+  AddSequenceKernels(kernels);
   WEFT_RETURN_IF_ERROR(kernels.status());
   return tensor::AddCoreKernels(registry);
 }

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/strings/numbers.h"
 #include "weft/tools/cli/commands.h"
 #include "weft/tools/common/tool_main.h"
 #include "weft/tools/common/verbatim_parse.h"
@@ -110,15 +111,38 @@ void AddTargetOption(CLI::App& app, std::optional<std::string>& target) {
       ->type_name("TARGET");
 }
 
+void AddImportOptions(CLI::App& app, onnx::ImportOptions& options) {
+  const auto fix = [&dims = options.dims](const std::string& text) {
+    const size_t equals = text.rfind('=');
+    int64_t extent = 0;
+    if (equals == std::string::npos || !absl::SimpleAtoi(text.substr(equals + 1), &extent) ||
+        extent < 0)
+      throw CLI::ValidationError(
+          "--dim", "expected a name and an extent, such as batch=8, found '" + text + "'");
+    dims[text.substr(0, equals)] = extent;
+  };
+  app.add_option_function<std::string>("--dim", fix,
+                                       "Fix a symbolic dimension of an ONNX model; repeatable")
+      ->trigger_on_parse()
+      ->type_name("NAME=N");
+  AddRepeatable(app, "--override", options.overrides,
+                "Make an ONNX input an argument, in place of its initializer; repeatable")
+      ->type_name("NAME");
+  AddRepeatable(app, "--extra-output", options.extra_outputs,
+                "Also give this inner tensor of an ONNX model; repeatable")
+      ->type_name("NAME");
+}
+
 void AddProgramOption(CLI::App& app, std::string& file) {
-  app.add_option("FILE", file, "MLIR, a compiled file, or - for standard input")
+  app.add_option("FILE", file, "MLIR, an ONNX model, a compiled file, or - for standard input")
       ->required()
       ->type_name("");
 }
 
 void AddInputOptions(CLI::App& app, InputOptions& options) {
-  AddRepeatable(app, "-i,--input", options.files,
-                "A tensor argument, from a .npy or .npz file; a .npz alone gives several by name")
+  AddRepeatable(
+      app, "-i,--input", options.files,
+      "A tensor argument, from a .npy, .npz or .pb file; a .npz alone gives several by name")
       ->type_name("NAME=FILE");
   CLI::Option* random = app.add_flag("--random-inputs", options.random,
                                      "Make up the other tensor arguments, the same ones each time");
@@ -141,6 +165,7 @@ void AddCallOptions(CLI::App& app, CallOptions& options) {
       "The next argument that is not a chain or a tensor, such as -7, 2.5, true or a string")
       ->type_name("VALUE");
   AddInputOptions(app, options.inputs);
+  AddImportOptions(app, options.import);
   app.add_option("--threads", options.threads,
                  "Threads that run kernels, counting the caller (default: one for each CPU)")
       ->check(CLI::Range(1, kMaxThreads).description(""))
@@ -204,14 +229,16 @@ void AddVerify(CLI::App& parent, Action& action) {
 }
 
 void AddCompile(CLI::App& parent, Action& action) {
-  auto [app, options] =
-      AddCommand(parent, "compile", "Compile MLIR to a .weft file", &CompileFile, action);
-  app.add_option("FILE", options.file, "MLIR text or bytecode, or - for standard input")
+  auto [app, options] = AddCommand(
+      parent, "compile", "Compile MLIR or an ONNX model to a .weft file", &CompileFile, action);
+  app.add_option("FILE", options.file,
+                 "MLIR text or bytecode, an ONNX model, or - for standard input")
       ->required()
       ->type_name("");
   app.add_option("-o,--output", options.output, "The file to write, or - for standard output")
       ->required()
       ->type_name("OUT");
+  AddImportOptions(app, options.import);
   AddTargetOption(app, options.target);
   AddPluginOption(app, options.plugins);
   app.footer("Example: weft compile program.mlir -o program.weft");
@@ -229,6 +256,7 @@ void AddInspect(CLI::App& parent, Action& action) {
       ->check(CLI::IsMember({"mlir"}).description(""))
       ->type_name("mlir")
       ->excludes(json, dot);
+  AddImportOptions(app, options.import);
   AddPluginOption(app, options.plugins);
   app.footer("Example: weft inspect program.weft --dot | dot -Tsvg > program.svg");
 }
@@ -275,7 +303,7 @@ std::string DescribeBadUsage(const CLI::App* app, const CLI::Error& error) {
 }  // namespace
 
 int WeftMain(int argc, char** argv) {
-  CLI::App app("Runs MLIR programs of asynchronous kernels.", "weft");
+  CLI::App app("Runs ONNX models, and MLIR programs of asynchronous kernels.", "weft");
   app.set_version_flag("--version", "weft " WEFT_VERSION);
   app.require_subcommand(1);
   app.failure_message(&DescribeBadUsage);

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "weft/compiler/onnx/import_options.h"
 #include "weft/status.h"
 #include "weft/target.h"
 #include "weft/tools/cli/tolerance.h"
@@ -32,6 +33,7 @@ struct CallOptions {
   std::optional<std::string> target;
   std::vector<std::string> arguments;
   InputOptions inputs;
+  onnx::ImportOptions import;
   std::vector<std::string> plugins;
   int threads = 0;
   std::optional<Duration> timeout;
@@ -64,6 +66,7 @@ Status Verify(const VerifyOptions& options, ErrorPrinter& errors);
 struct CompileFileOptions {
   std::string file;
   std::string output;
+  onnx::ImportOptions import;
   std::optional<std::string> target;
   std::vector<std::string> plugins;
 };
@@ -71,6 +74,7 @@ Status CompileFile(const CompileFileOptions& options, ErrorPrinter& errors);
 
 struct InspectOptions {
   std::string file;
+  onnx::ImportOptions import;
   std::vector<std::string> plugins;
   bool json = false;
   bool dot = false;

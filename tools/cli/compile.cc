@@ -23,8 +23,9 @@ Status CompileFile(const CompileFileOptions& options, ErrorPrinter& errors) {
   }
   WEFT_ASSIGN_OR_RETURN(const auto host, MakeHost(1, options.plugins, errors));
   WEFT_ASSIGN_OR_RETURN(const std::string target, ResolveTarget(options.target));
-  WEFT_ASSIGN_OR_RETURN(const std::string bytes,
-                        CompileIfText(std::move(input), errors, {target, host.get()}));
+  WEFT_ASSIGN_OR_RETURN(
+      const std::string bytes,
+      CompileIfText(std::move(input), errors, {target, host.get()}, options.import));
   return WriteOutput(options.output, [&](const ByteSink& sink) { sink(bytes); });
 }
 

@@ -45,8 +45,9 @@ Status InspectBytes(const std::string& bytes, const HostContext& host,
 Status Inspect(const InspectOptions& options, ErrorPrinter& errors) {
   WEFT_ASSIGN_OR_RETURN(const auto host, MakeHost(1, options.plugins, errors));
   WEFT_ASSIGN_OR_RETURN(InputFile input, ReadInput(options.file));
-  WEFT_ASSIGN_OR_RETURN(const std::string bytes,
-                        CompileIfText(std::move(input), errors, {.host = host.get()}));
+  WEFT_ASSIGN_OR_RETURN(
+      const std::string bytes,
+      CompileIfText(std::move(input), errors, {.host = host.get()}, options.import));
   return OrAt(InspectBytes(bytes, *host, options), {.file = InputName(options.file)});
 }
 

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "weft/compiler/onnx/import.h"
 #include "weft/plugin_loader.h"
 #include "weft/tools/cli/scalar_text.h"
 #include "weft/tools/cli/target_option.h"
@@ -41,11 +42,11 @@ Result<Function> DefaultFunction(const Program& program, std::string_view file) 
 
 // One value for each argument: chains are made here, and the rest come from `tensors` and `texts`.
 Result<std::vector<AsyncValue>> ParseArguments(const Function& function,
-                                               std::span<const Tensor> tensors,
+                                               std::span<const AsyncValue> tensors,
                                                std::span<const std::string> texts) {
   std::vector<std::string_view> wanted = function.argument_types();
   std::erase(wanted, TypeName<Chain>());
-  std::erase_if(wanted, &IsTensorType);
+  std::erase_if(wanted, &IsInputType);
   if (wanted.size() != texts.size()) {
     return ErrorAt(
         function,
@@ -62,8 +63,8 @@ Result<std::vector<AsyncValue>> ParseArguments(const Function& function,
       arguments.push_back(MakeValue<Chain>());
       continue;
     }
-    if (IsTensorType(type)) {
-      arguments.push_back(MakeValue<Tensor>(tensors.front()));
+    if (IsInputType(type)) {
+      arguments.push_back(tensors.front());
       tensors = tensors.subspan(1);
       continue;
     }
@@ -103,7 +104,11 @@ Result<PreparedCall> PrepareCall(const CallOptions& options, InputFile input,
                                  ErrorPrinter& errors) {
   WEFT_ASSIGN_OR_RETURN(auto host, MakeHost(options.threads, options.plugins, errors));
   WEFT_ASSIGN_OR_RETURN(const std::string target, ResolveTarget(options.target));
-  WEFT_ASSIGN_OR_RETURN(Program program, LoadProgram(*host, std::move(input), target, errors));
+  onnx::ImportOptions import = options.import;
+  if (onnx::IsModelFile(input.name, input.contents))
+    import.given_inputs = NamesGiven(options.inputs);
+  WEFT_ASSIGN_OR_RETURN(Program program,
+                        LoadProgram(*host, std::move(input), target, errors, import));
   WEFT_ASSIGN_OR_RETURN(Function function, options.function
                                                ? program.Find(*options.function)
                                                : DefaultFunction(program, InputName(options.file)));
@@ -111,8 +116,8 @@ Result<PreparedCall> PrepareCall(const CallOptions& options, InputFile input,
   WEFT_ASSIGN_OR_RETURN(auto arguments,
                         ParseArguments(function, inputs.tensors, options.arguments));
   inputs.files.push_back(options.file);
-  PreparedCall call = {std::move(host), std::move(program), std::move(function),
-                       std::move(arguments), std::move(inputs.files)};
+  PreparedCall call = {std::move(host),      std::move(program),      std::move(function),
+                       std::move(arguments), std::move(inputs.files), std::move(import)};
   if (options.trace) WEFT_RETURN_IF_ERROR(call.CheckOutput(*options.trace));
   return call;
 }

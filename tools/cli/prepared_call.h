@@ -24,6 +24,7 @@ struct PreparedCall {
   Function function;
   std::vector<AsyncValue> arguments;
   std::vector<std::string> files_read;
+  onnx::ImportOptions import;  // With the inputs that were given.
 
   // Fails if writing `output` would replace one of `files_read`.
   Status CheckOutput(const std::string& output) const;

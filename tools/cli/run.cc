@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <filesystem>
 #include <span>
 #include <string>
@@ -6,6 +7,7 @@
 #include <vector>
 
 #include "weft/gpu.h"
+#include "weft/onnx_sequence.h"
 #include "weft/tools/cli/commands.h"
 #include "weft/tools/cli/output_files.h"
 #include "weft/tools/cli/prepared_call.h"
@@ -15,6 +17,7 @@
 #include "weft/tools/common/files.h"
 #include "weft/tools/common/text.h"
 #include "weft/tools/npy/npy.h"
+#include "weft/tools/npy/npz.h"
 
 namespace weft::tools {
 namespace {
@@ -25,7 +28,7 @@ Result<AsyncValue> OnHost(const AsyncValue& value) {
   return AsyncValue(MakeValue<Tensor>(std::move(tensor)));
 }
 
-// Creates the folder, and gives the path of each result, should it be a tensor.
+// Creates the folder, and gives the path of each result, should it be a tensor or a sequence.
 Result<std::vector<std::string>> PrepareOutputs(const PreparedCall& call,
                                                 std::span<const std::string> names,
                                                 const std::filesystem::path& folder) {
@@ -33,7 +36,8 @@ Result<std::vector<std::string>> PrepareOutputs(const PreparedCall& call,
   const std::vector<std::string_view> types = call.function.result_types();
   for (size_t i = 0; i < paths.size(); ++i) {
     paths[i] = folder / paths[i];
-    if (IsTensorType(types[i])) WEFT_RETURN_IF_ERROR(call.CheckOutput(paths[i]));
+    if (types[i] == TypeName<TensorSequence>()) paths[i].back() = 'z';  // A .npz file.
+    if (IsInputType(types[i])) WEFT_RETURN_IF_ERROR(call.CheckOutput(paths[i]));
   }
   std::error_code error;
   std::filesystem::create_directories(folder, error);
@@ -48,12 +52,25 @@ Status Save(const Tensor& tensor, const std::string& path) {
   return WriteOutput(path, [&](const ByteSink& sink) { WriteNpy(tensor, sink); });
 }
 
+Status ShowSequence(std::string_view name, const std::vector<Tensor>& tensors,
+                    const std::string* path) {
+  constexpr size_t kMostShown = 16;
+  Print(Printable(name) + ": a sequence of " + Plural(tensors.size(), "tensor") + "\n");
+  for (size_t i = 0; i < std::min(tensors.size(), kMostShown); ++i)
+    Print("  " + std::to_string(i) + ": " + SummariseTensor(tensors[i]) + "\n");
+  if (tensors.size() > kMostShown) Print("  ...\n");
+  if (path == nullptr) return {};
+  WEFT_ASSIGN_OR_RETURN(const std::string archive, PackNpz(tensors));
+  return WriteOutput(*path, [&](const ByteSink& sink) { sink(archive); });
+}
+
 }  // namespace
 
 Status Run(const RunOptions& options, ErrorPrinter& errors) {
   WEFT_ASSIGN_OR_RETURN(const PreparedCall call, PrepareCall(options.call, errors));
   const std::vector<std::string_view> types = call.function.result_types();
-  const std::vector<std::string> names = NamesOf(call.function.result_labels(), "result");
+  const std::vector<Function::Label> labels = call.function.result_labels();
+  const std::vector<std::string> names = NamesOf(labels, "result");
   std::vector<std::string> paths;
   if (options.output_dir) {
     WEFT_ASSIGN_OR_RETURN(paths, PrepareOutputs(call, names, *options.output_dir));
@@ -61,8 +78,12 @@ Status Run(const RunOptions& options, ErrorPrinter& errors) {
 
   const auto show = [&](const AsyncValue& value, size_t i) -> Status {
     WEFT_ASSIGN_OR_RETURN(const AsyncValue result, OnHost(value));
+    if (result.Holds<TensorSequence>()) {
+      return ShowSequence(names[i], result.Get<TensorSequence>().ToVector(),
+                          options.output_dir ? &paths[i] : nullptr);
+    }
     const bool is_tensor = result.Holds<Tensor>();
-    Print(is_tensor && types[i].starts_with("tensor<")
+    Print(is_tensor && (types[i].starts_with("tensor<") || !labels[i].name.empty())
               ? Printable(names[i]) + ": " + SummariseTensor(result.Get<Tensor>())
               : FormatResult(result, types[i]));
     Print("\n");

@@ -7,12 +7,15 @@
 #include <random>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "weft/compiler/onnx/import.h"
 #include "weft/executor/tensor_arguments.h"
 #include "weft/float16.h"
 #include "weft/host_context/nearest_name.h"
+#include "weft/onnx_sequence.h"
 #include "weft/tensor/visit.h"
 #include "weft/tools/common/files.h"
 #include "weft/tools/npy/npy.h"
@@ -71,6 +74,9 @@ struct Input {
   std::string_view type;
   std::optional<TensorArgument> declared;  // Nothing if it takes any tensor.
   std::optional<Tensor> value;
+  std::vector<Tensor> members;  // Of a sequence, which takes every tensor that is given for it.
+
+  bool is_sequence() const { return type == TypeName<TensorSequence>(); }
 };
 
 // Gathers a function's inputs. It throws StatusError.
@@ -81,7 +87,7 @@ class Gatherer {
     const std::vector<std::string_view> types = function.argument_types();
     const std::vector<std::string> names = NamesOf(function.argument_labels(), "arg");
     for (uint32_t i = 0; i < types.size(); ++i) {
-      if (!IsTensorType(types[i])) continue;
+      if (!IsInputType(types[i])) continue;
       by_name_.emplace(names[i], inputs_.size());
       inputs_.push_back({names[i], types[i], TensorArgument::Parse(i, types[i])});
     }
@@ -92,9 +98,13 @@ class Gatherer {
     for (const std::string& text : options_.shapes) AddShape(text);
     std::string missing;
     for (Input& input : inputs_) {
+      if (input.is_sequence()) {
+        gathered_.tensors.push_back(MakeValue<TensorSequence>(std::move(input.members)));
+        continue;
+      }
       if (!input.value && options_.random) Randomise(input, std::nullopt);
       if (input.value) {
-        gathered_.tensors.push_back(*input.value);
+        gathered_.tensors.push_back(MakeValue<Tensor>(*input.value));
       } else {
         absl::StrAppend(&missing, missing.empty() ? "'" : ", '", input.name, "' (", input.type,
                         ")");
@@ -137,12 +147,13 @@ class Gatherer {
       return AddArchive(ReadFrom(source, ListNpz(file.contents)), source, input);
     if (input == nullptr && inputs_.size() != 1)
       Refuse("say which input ", source, " is for, as in --input NAME=", path);
-    Set(input == nullptr ? inputs_[0] : *input, ReadFrom(source, ReadNpy(file.contents)), source);
+    const auto read = absl::EndsWithIgnoreCase(path, ".pb") ? &onnx::ReadTensorProto : &ReadNpy;
+    Set(input == nullptr ? inputs_[0] : *input, ReadFrom(source, read(file.contents)), source);
   }
 
   // All the arrays by their names, or else the one for `only`.
   void AddArchive(std::vector<NpzArray> arrays, const std::string& archive, Input* only) {
-    if (only != nullptr && arrays.size() != 1) {
+    if (only != nullptr && !only->is_sequence() && arrays.size() != 1) {
       std::erase_if(arrays, [&](const NpzArray& array) { return array.name != only->name; });
       if (arrays.empty()) Refuse(archive, " has no array '", only->name, "'");
     }
@@ -181,6 +192,7 @@ class Gatherer {
   }
 
   static void Set(Input& input, const Tensor& tensor, std::string_view source) {
+    if (input.is_sequence()) return input.members.push_back(tensor);
     const bool rounds = input.declared && input.declared->dtype == WEFT_DTYPE_BF16 &&
                         tensor.dtype() == WEFT_DTYPE_F32;
     const Tensor value = rounds ? RoundToBFloat16(tensor) : tensor;
@@ -208,6 +220,28 @@ class Gatherer {
 
 bool IsTensorType(std::string_view type) {
   return type == TypeName<Tensor>() || TensorArgument::Parse(0, type).has_value();
+}
+
+bool IsInputType(std::string_view type) {
+  return IsTensorType(type) || type == TypeName<TensorSequence>();
+}
+
+std::vector<std::string> NamesGiven(const InputOptions& options) {
+  std::vector<std::string> names;
+  for (const std::string& text : options.shapes) names.push_back(text.substr(0, text.rfind('=')));
+  for (const std::string& text : options.files) {
+    for (size_t end = 0; (end = text.find('=', end)) != std::string::npos; ++end)
+      names.push_back(text.substr(0, end));
+    // A pipe can be read only once. What is wrong with a file is reported when it is read again.
+    std::error_code absent;
+    if (!std::filesystem::is_regular_file(text, absent)) continue;
+    const Result<InputFile> file = ReadInput(text);
+    if (!file.ok() || !LooksLikeNpz(file->contents)) continue;
+    if (const Result<std::vector<NpzArray>> arrays = ListNpz(file->contents); arrays.ok()) {
+      for (const NpzArray& array : *arrays) names.emplace_back(array.name);
+    }
+  }
+  return names;
 }
 
 std::vector<std::string> NamesOf(const std::vector<Function::Label>& labels,

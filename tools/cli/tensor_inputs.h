@@ -15,12 +15,18 @@ namespace weft::tools {
 // Whether an argument or result that a program gives this type is a weft::Tensor.
 bool IsTensorType(std::string_view type);
 
+// The same, or a sequence of them.
+bool IsInputType(std::string_view type);
+
+// Every name that the options may give an input for, before there is a function to say which.
+std::vector<std::string> NamesGiven(const InputOptions& options);
+
 // One with no label is called `prefix` and its position: "arg0", "result0".
 std::vector<std::string> NamesOf(const std::vector<Function::Label>& labels,
                                  std::string_view prefix);
 
 struct TensorInputs {
-  std::vector<Tensor> tensors;  // One for each argument of a tensor type, in order.
+  std::vector<AsyncValue> tensors;  // One for each argument of an input type, in order.
   std::vector<std::string> files;
 };
 // The same options always give the same tensors.

@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "weft/compiler/compiler.h"
 #include "weft/executor/format/reader.h"
+#include "weft/onnx_sequence.h"
 #include "weft/target.h"
 #include "weft/tools/cli/commands.h"
 #include "weft/tools/cli/prepared_call.h"
@@ -54,12 +55,14 @@ void Check(const Tensor& found, const Tensor& expected, Attribute<int64_t> id, S
                     .At(context.location());
 }
 
-// A scalar becomes a tensor of rank 0. Nothing for a value of any other type.
-std::optional<Tensor> AsTensor(const AsyncValue& value) {
-  if (value.Holds<Tensor>()) return value.Get<Tensor>();
+// A scalar becomes a tensor of rank 0. Nothing for a value of any other type but a sequence.
+std::optional<std::vector<Tensor>> AsTensors(const AsyncValue& value) {
+  if (value.Holds<Tensor>()) return std::vector{value.Get<Tensor>()};
+  if (value.Holds<TensorSequence>()) return value.Get<TensorSequence>().ToVector();
   const std::optional<DType> dtype = DTypeHeld(value);
   if (!dtype || (value.type()->flags & WEFT_TYPE_UNBOXED) == 0) return std::nullopt;
-  return *Tensor::Wrap(*dtype, Shape(), std::make_shared<WeftSlot>(value.handle()->word));
+  return std::vector{
+      *Tensor::Wrap(*dtype, Shape(), std::make_shared<WeftSlot>(value.handle()->word))};
 }
 
 // Calls one function, with the same arguments, as it is compiled in different ways.
@@ -83,13 +86,13 @@ class Verifier {
     size_t compared = 0;
     for (size_t i = 0; i < found.size(); ++i) {
       if (found[i].Holds<Chain>()) continue;
-      const std::optional<Tensor> tensor = AsTensor(found[i]);
-      const std::optional<Tensor> wanted = AsTensor(expected[i]);
-      if (!tensor || !wanted) {
+      const auto tensors = AsTensors(found[i]);
+      const auto wanted = AsTensors(expected[i]);
+      if (!tensors || !wanted) {
         return Error(absl::StrCat("result ", NameOfResult(i), " is a ", function_.result_types()[i],
                                   ", but only tensors and numbers can be compared"));
       }
-      if (const auto difference = tolerances_.FindDifference(*tensor, *wanted)) {
+      if (const auto difference = FindDifference(*tensors, *wanted)) {
         errors_.Report(Error(absl::StrCat("result ", NameOfResult(i), " differs on '", target_,
                                           "': ", *difference)));
       }
@@ -108,13 +111,23 @@ class Verifier {
     return Status(StatusCode::kInvalidArgument, message).At(function_.location());
   }
 
+  std::optional<std::string> FindDifference(std::span<const Tensor> found,
+                                            std::span<const Tensor> expected) const {
+    if (found.size() != expected.size())
+      return absl::StrCat("it has ", Plural(found.size(), "tensor"), ", not ", expected.size());
+    for (size_t i = 0; i < found.size(); ++i) {
+      if (auto difference = tolerances_.FindDifference(found[i], expected[i])) return difference;
+    }
+    return std::nullopt;
+  }
+
   std::string NameOfResult(size_t index) const { return absl::StrCat("'", names_[index], "'"); }
 
   Status Recompile(CompileOptions options) {
     options.host = call_.host.get();
     options.lower_again = true;
-    WEFT_ASSIGN_OR_RETURN(std::string bytes,
-                          Compile({source_.name, source_.contents, source_.folder}, options));
+    InputFile source = source_;
+    WEFT_ASSIGN_OR_RETURN(std::string bytes, CompileSource(source, options, call_.import));
     WEFT_ASSIGN_OR_RETURN(call_.program, Program::Load(*call_.host, std::move(bytes)));
     WEFT_ASSIGN_OR_RETURN(call_.function, call_.program.Find(function_.name()));
     return {};

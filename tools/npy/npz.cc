@@ -135,4 +135,35 @@ Result<std::vector<NpzArray>> ListNpz(std::string_view bytes) try {
   return error.status();
 }
 
+Result<std::string> PackNpz(std::span<const Tensor> tensors) {
+  const auto number = [](uint64_t value, size_t width) {
+    return std::string(reinterpret_cast<const char*>(&value), width);
+  };
+  const std::string version = number(20, 2);
+  constexpr uint64_t kFirstDate = 0x21;  // The first of January 1980.
+  std::string archive;
+  std::string directory;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    std::string file;
+    WriteNpy(tensors[i], [&](std::string_view piece) { file += piece; });
+    const std::string name = absl::StrCat("arr_", i, ".npy");
+    const uint64_t crc = crc32_z(0, reinterpret_cast<const Bytef*>(file.data()), file.size());
+    // The zeros are the flags, the method and the time, and then the size of the extra field.
+    const std::string fields = absl::StrCat(
+        version, number(0, 6), number(kFirstDate, 2), number(crc, 4), number(file.size(), 4),
+        number(file.size(), 4), number(name.size(), 2), number(0, 2));
+    // These are the comment's size, the disk and the file's attributes.
+    absl::StrAppend(&directory, "PK\1\2", version, fields, std::string(10, '\0'),
+                    number(archive.size(), 4), name);
+    absl::StrAppend(&archive, "PK\3\4", fields, name, file);
+  }
+  if (tensors.size() >= UINT16_MAX || archive.size() + directory.size() >= kInZip64)
+    return Status(StatusCode::kResourceExhausted,
+                  "a .npz file that weft writes may have 65,534 arrays and 4 GiB");
+  const std::string count = number(tensors.size(), 2);
+  absl::StrAppend(&archive, directory, "PK\5\6", number(0, 4), count, count,
+                  number(directory.size(), 4), number(archive.size(), 4), number(0, 2));
+  return archive;
+}
+
 }  // namespace weft::tools

@@ -1,0 +1,61 @@
+#include "weft/compiler/onnx/import.h"
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "weft/compiler/compile_module.h"
+#include "weft/compiler/onnx/dialect.h"
+#include "weft/compiler/onnx/library.h"
+#include "weft/compiler/onnx/lower.h"
+#include "weft/compiler/onnx/model_file.h"
+#include "weft/compiler/onnx/reader.h"
+#include "weft/compiler/onnx/tensor_data.h"
+#include "weft/compiler/parser.h"
+
+namespace weft::onnx {
+namespace {
+
+using Module = mlir::OwningOpRef<mlir::ModuleOp>;
+
+Module Read(ModelFile& file, const ImportOptions& import, mlir::MLIRContext& context) {
+  const model::Model model = ParseModel({file.name, std::exchange(file.contents, {})});
+  return ReadModule(model, {file.name, {}, file.folder}, import, context);
+}
+
+Module Import(ModelFile& file, const ImportOptions& import, mlir::MLIRContext& context) {
+  const Module graph = Read(file, import, context);
+  return LowerModule(*graph, /*folds_large=*/true);
+}
+
+}  // namespace
+
+bool IsModelFile(std::string_view name, std::string_view contents) {
+  // The tag of ir_version, which a ModelProto starts with.
+  constexpr char kFirstTag = 0x08;
+  // Those of checkpoints get a message that says how to export them.
+  constexpr auto kExtensions =
+      std::to_array<std::string_view>({".onnx", kTextExtension, ".pt", ".pth", ".safetensors"});
+  return contents.starts_with(kFirstTag) || std::ranges::any_of(kExtensions, [&](auto extension) {
+           return absl::EndsWithIgnoreCase(name, extension);
+         });
+}
+
+Result<std::string> CompileModel(ModelFile file, const ImportOptions& import,
+                                 const CompileOptions& options) try {
+  const std::unique_ptr<mlir::MLIRContext> context = NewContext();
+  const Module program = Import(file, import, *context);
+  ReleaseTensorsOutside(*program);
+  return CompileModule(*program, options);
+} catch (const StatusError& error) {
+  return error.status().At({file.name});
+}
+
+Result<Tensor> ReadTensorProto(std::string_view bytes) {
+  return internal::Caught(
+      [&] { return Result<Tensor>(TensorReader().Read(*Library::Get().ParseTensor(bytes))); });
+}
+
+}  // namespace weft::onnx
