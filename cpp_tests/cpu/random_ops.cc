@@ -19,7 +19,9 @@ bool IsFloat(DType dtype) { return dtype >= WEFT_DTYPE_F16; }
 int64_t MultipliesPerResult(const DrawnOp& drawn) {
   const TensorType& last = drawn.operands[drawn.operands.size() > 1 ? 1 : 0];
   if (drawn.op.def->code == kConv) return last.elements() / std::max<int64_t>(last.dims[0], 1);
-  return drawn.op.def->code == kMatmul ? drawn.operands[0].dims.back() : 1;
+  return drawn.op.def->code == kMatmul || drawn.op.def->code == kMatmulInteger
+             ? drawn.operands[0].dims.back()
+             : 1;
 }
 
 }  // namespace
@@ -191,6 +193,7 @@ void Dice::DrawDetails(DrawnOp& drawn) {
       op.Set("permutation", Integers(axes.begin(), axes.end()));
       return;
     }
+    case kExpand:
     case kBroadcast:
     case kBroadcastLike: {
       Dims dims = x.dims;
@@ -215,6 +218,14 @@ void Dice::DrawDetails(DrawnOp& drawn) {
       return DrawSlice(drawn);
     case kMatmul:
       return DrawMatmul(drawn);
+    case kMatmulInteger: {
+      DrawMatmul(drawn);
+      if (rank == 0) return;
+      const DType dtype = drawn.operands[1].dtype = Among({WEFT_DTYPE_I8, WEFT_DTYPE_UI8});
+      const Dims zeros = OneIn(2) ? Dims() : Dims{drawn.operands[1].dims.back()};
+      drawn.operands.insert(drawn.operands.end(), {{x.dtype, {}}, {dtype, zeros}});
+      return;
+    }
     case kConv:
     case kPool:
       return DrawWindow(drawn);
@@ -227,7 +238,9 @@ void Dice::DrawDetails(DrawnOp& drawn) {
   }
 }
 
-bool Dice::CanDraw(OpCode code) { return code <= kResize; }
+bool Dice::CanDraw(OpCode code) {
+  return code <= kResize || code == kExpand || code == kMatmulInteger;
+}
 
 std::optional<DrawnOp> Dice::DrawOp(OpCode code, const TensorType& x) {
   if (!CanDraw(code)) return std::nullopt;

@@ -43,7 +43,7 @@ class Dice {
   // Attributes and further operands for an op of `x`. Nothing if the draw is not valid, or could
   // fail when it runs, or is slow.
   std::optional<DrawnOp> DrawOp(OpCode code, const TensorType& x);
-  // False for the ops that came after resize, unless `cpu` has a step for them.
+  // True for the ops up to resize, and for the later ones that `cpu` has a step for.
   static bool CanDraw(OpCode code);
 
  private:

@@ -9,7 +9,7 @@
 namespace weft::tensor::tuned {
 namespace {
 
-using CommonTypes = std::tuple<bool, uint8_t, int32_t, int64_t, float, double>;
+using CommonTypes = std::tuple<bool, int8_t, uint8_t, int32_t, int64_t, float, double>;
 
 template <typename From, typename To>
 void CastBlock(const void* operand, const void* /*b*/, const void* /*c*/, void* result,

@@ -56,6 +56,8 @@ std::optional<Step> MakeStep(const Problem& problem) {
       return MakeF32Step(problem, MakeSoftmaxStep);
     case kMatmul:
       return MakeF32Step(problem, MakeMatmulStep);
+    case kMatmulInteger:
+      return MakeIntegerMatmulStep(problem);
     case kConv:
       return MakeF32Step(problem, MakeConvStep);
     case kPool:

@@ -24,6 +24,7 @@ const VectorKernels* Kernels() {
       .max = {-kInfinity, &FoldRow<Max>, &FoldColumns<Max>},
       .min = {kInfinity, &FoldRow<Min>, &FoldColumns<Min>},
       .multiply = &Multiply,
+      .multiply_integers = &MultiplyIntegers,
       .transpose_four = &TransposeFour,
   };
   return &kKernels;
