@@ -66,9 +66,10 @@ class PlanBuilder {
 
   std::unique_ptr<Plan> Run() && {
     if (!plan_->stops_at_first_error && !options_.measuring) {
+      const std::vector<bool> is_data_dependent = FindDataDependentOps(graph_);
       for (Strand& strand : strands_) {
         GroupEqualKernels(graph_, strand.nodes);
-        strand.sequences = FindSequences(graph_, strand.nodes);
+        strand.sequences = FindSequences(graph_, strand.nodes, is_data_dependent);
       }
     }
     const bool has_tail_call = MakeTailCall();

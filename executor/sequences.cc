@@ -30,6 +30,10 @@ Kind KindOf(const Node& node) {
   return is_of_kernel && IsCapturable(*node.op) ? Kind::kCaptured : Kind::kNone;
 }
 
+const CoreOpState& StateOf(const Graph& graph, const Node& node) {
+  return *internal::SlotToAddress<const CoreOpState>(graph.words[node.words.begin]);
+}
+
 }  // namespace
 
 bool IsCoreOp(const BoundOp& op) {
@@ -50,10 +54,35 @@ bool IsCapturable(const BoundOp& op) {
          std::ranges::all_of(ValueSpecs::Results(*op.kernel).all(), suits);
 }
 
-std::vector<Range> FindSequences(const Graph& graph, std::span<NodeId> strand) {
+std::vector<bool> FindDataDependentOps(const Graph& graph) {
+  using enum CoreOpState::Reads;
+  std::vector<bool> is_dependent(graph.nodes.size());
+  std::vector<bool> gives_data(graph.nodes.size(), true);
+  const auto is_data = [&](Use use) {
+    const NodeId producer = graph.values[use.value].producer;
+    return producer == kNoId || gives_data[producer];
+  };
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    const Node& node = graph.nodes[id];
+    if (node.role != Role::kKernel || !IsCoreOp(*node.op)) continue;
+    const CoreOpState& state = StateOf(graph, node);
+    const std::span<const Use> uses = graph.UsesOf(id);
+    gives_data[id] =
+        state.reads() == kElements ? std::ranges::any_of(uses, is_data) : state.reads() == kChance;
+    is_dependent[id] = std::ranges::any_of(
+        uses.last(std::min(state.attribute_operand_count(), uses.size())), is_data);
+  }
+  return is_dependent;
+}
+
+std::vector<Range> FindSequences(const Graph& graph, std::span<NodeId> strand,
+                                 const std::vector<bool>& is_data_dependent) {
+  const auto kind_of = [&](NodeId id) {
+    return is_data_dependent[id] ? Kind::kNone : KindOf(graph.nodes[id]);
+  };
   std::vector<Range> sequences;
   for (size_t next = 0; next < strand.size();) {
-    const Kind kind = KindOf(graph.nodes[strand[next]]);
+    const Kind kind = kind_of(strand[next]);
     if (kind == Kind::kNone) {
       ++next;
       continue;
@@ -66,7 +95,7 @@ std::vector<Range> FindSequences(const Graph& graph, std::span<NodeId> strand) {
     size_t ops = 0;
     for (; next < strand.size(); ++next) {
       const NodeId id = strand[next];
-      if (KindOf(graph.nodes[id]) == kind) {
+      if (kind_of(id) == kind) {
         ops += graph.nodes[id].role == Role::kKernel ? 1 : 0;
       } else if (graph.nodes[id].run == &PublishInstruction) {
         after.push_back(id);
@@ -122,8 +151,7 @@ std::unique_ptr<Replayer> NewReplayer(const Graph& graph, std::span<const NodeId
   for (const uint32_t input : inputs) numbers.emplace(input, static_cast<uint32_t>(numbers.size()));
   for (const NodeId id : sequence) {
     const Node& node = graph.nodes[id];
-    core.ops.push_back({internal::SlotToAddress<const CoreOpState>(graph.words[node.words.begin]),
-                        node.uses.size});
+    core.ops.push_back({&StateOf(graph, node), node.uses.size});
     for (const Use use : graph.UsesOf(id)) core.operands.push_back(numbers.at(use.value));
     for (uint32_t i = 0; i < node.results.size; ++i)
       numbers.emplace(node.results.begin + i, static_cast<uint32_t>(numbers.size()));

@@ -15,9 +15,15 @@ namespace weft {
 bool IsCoreOp(const BoundOp& op);
 bool IsCapturable(const BoundOp& op);
 
+// By NodeId: whether it is a core op with an attribute that depends on more than shapes and
+// constants. Such an op is in no sequence, so that a new value does not make a new schedule for its
+// neighbours.
+std::vector<bool> FindDataDependentOps(const Graph& graph);
+
 // Gives each sequence's place in `strand`. So that they do not end a sequence, pure scalar ops
 // among its nodes are moved before it where they can be, and results are published after it.
-std::vector<Range> FindSequences(const Graph& graph, std::span<NodeId> strand);
+std::vector<Range> FindSequences(const Graph& graph, std::span<NodeId> strand,
+                                 const std::vector<bool>& is_data_dependent);
 
 // A value that a sequence uses or defines.
 struct SequenceValue {

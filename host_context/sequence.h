@@ -3,6 +3,7 @@
 #ifndef WEFT_HOST_CONTEXT_SEQUENCE_H_
 #define WEFT_HOST_CONTEXT_SEQUENCE_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -75,7 +76,13 @@ struct CoreSequence {
 // What the prepare step of a kernel with WEFT_TRAIT_CORE_OP makes, as its first attribute.
 class CoreOpState {
  public:
+  // What the elements of its results depend on, besides its attributes.
+  enum class Reads : uint8_t { kElements, kShape, kChance };
+
   virtual std::unique_ptr<Replayer> NewReplayer(CoreSequence sequence) const = 0;
+  virtual Reads reads() const = 0;
+  // So many of its last operands give attributes, which a schedule has to know.
+  virtual size_t attribute_operand_count() const = 0;
 
  protected:
   ~CoreOpState() = default;

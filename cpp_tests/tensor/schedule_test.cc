@@ -6,6 +6,8 @@
 
 #include "weft/cpp_tests/executor/executor_fixture.h"
 #include "weft/kernels/tensor/arena_layout.h"
+#include "weft/kernels/tensor/core_op.h"
+#include "weft/kernels/tensor/schedule.h"
 #include "weft/kernels/tensor/step.h"
 #include "weft/tensor.h"
 #include "weft/tensor_kernels.h"
@@ -73,6 +75,13 @@ class ScheduleTest : public ExecutorTest {
     return Op(body, "gather", {data, indices}, {{"axis", builder_.Scalar<int64_t>(0)}});
   }
 
+  // To the shape that a vector gives.
+  ValueId Expand(Body& body, ValueId data, ValueId shape) {
+    const AttributeId name = builder_.Add({WEFT_ATTRIBUTE_STRING, WEFT_DTYPE_NONE, 0, "shape"});
+    return Op(body, "expand", {data, shape},
+              {{"from_operands", builder_.Array({name})}, {"shape", builder_.Array({})}});
+  }
+
   Function Build(const Types& arguments, const ProgramBuilder::Filler& fill) {
     builder_.Function("main", arguments, fill);
     return *std::exchange(builder_, {}).Load(host())->Find("main");
@@ -106,6 +115,63 @@ TEST_F(ScheduleTest, EachShapeGetsItsOwnResultsFromAnyThread) {
       }
     });
   }
+}
+
+TEST_F(ScheduleTest, AttributesFollowTheShapesAndTheDataOfEachCall) {
+  Start({.threads = 3});
+  // (count, x) -> (-count repeated count times, that once for each element of x, x's length).
+  const Function main = Build({kVector, kVector}, [&](Body& body) {
+    const ValueId length = Op(body, "cast", {Op(body, "shape", {1})},
+                              {{"to", builder_.Add({WEFT_ATTRIBUTE_TYPE, WEFT_DTYPE_I32})}});
+    const ValueId negated = Op(body, "neg", {0});
+    return Values{Expand(body, negated, Op(body, "neg", {negated})), Expand(body, negated, length),
+                  length};
+  });
+  std::vector<std::jthread> callers;
+  for (int caller = 0; caller < 3; ++caller) {
+    callers.emplace_back([&] {
+      std::array<Tensor, 3> first;
+      for (int call = 0; call < 400; ++call) {
+        const int count = call % 50;
+        const int length = (call % 37) + 1;
+        const std::array arguments = {Vector({count}), Vector(Ints(length))};
+        std::array<Tensor, 3> results;
+        ASSERT_EQ(
+            main.CallWithTensors(std::array{&arguments[0], &arguments[1]}, results).ToString(),
+            "OK");
+        ASSERT_EQ(Read(results[0]), Ints(count, -count));
+        ASSERT_EQ(Read(results[1]), Ints(length, -count));
+        ASSERT_THAT(Read(results[2]), ElementsAre(length));
+        if (call == 5) first = results;
+      }
+      EXPECT_THAT(Read(first[2]), ElementsAre(6)) << "a result outlives its schedule";
+    });
+  }
+}
+
+TEST_F(ScheduleTest, ShapeArithmeticTakesNoStepAndOnlyWhatItReadsIsAKey) {
+  using tensor::OpCode;
+  const auto core = [](const tensor::Op& op) {
+    return std::make_unique<tensor::CoreOp>(tensor::Backend::kCpu, op);
+  };
+  tensor::Op reshape(OpCode::kReshape);
+  reshape.from_operands = {"shape"};
+  const std::array ops = {core(tensor::Op(OpCode::kShape)), core(tensor::Op(OpCode::kMul)),
+                          core(reshape), core(tensor::Op(OpCode::kNeg))};
+  // (x, y, factors) -> -reshape(y, shape(x) * factors).
+  const CoreSequence sequence = {
+      3,
+      {{ops[0].get(), 1}, {ops[1].get(), 2}, {ops[2].get(), 2}, {ops[3].get(), 1}},
+      {0, 3, 2, 1, 4, 5},
+      {{6}}};
+  const std::array<int64_t, 2> factors = {1, 2};
+  const std::array<tensor::ConstantView, 3> inputs = {{{{WEFT_DTYPE_F32, {2, 3}}, nullptr},
+                                                       {{WEFT_DTYPE_F32, {12}}, nullptr},
+                                                       {{WEFT_DTYPE_I64, {2}}, factors.data()}}};
+  const tensor::Schedule schedule(sequence, inputs, 1, 1000);
+  EXPECT_EQ(schedule.steps.size(), 1);
+  EXPECT_THAT(schedule.keys, ElementsAre(testing::Field(&tensor::Schedule::Key::input, 2)));
+  EXPECT_THAT(schedule.outputs[0].shape.extents(), ElementsAre(2, 6));
 }
 
 TEST_F(ScheduleTest, ResultsAreWrittenIntoTheCallersMemoryEvenOverAnArgument) {

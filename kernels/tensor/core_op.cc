@@ -1,5 +1,6 @@
 #include "weft/kernels/tensor/core_op.h"
 
+#include <algorithm>
 #include <numeric>
 #include <string>
 #include <utility>
@@ -29,16 +30,29 @@ AttributeValue Read(AnyAttribute attribute, const T& /*model*/) {
   }
 }
 
-// The binder has checked each of the definition's attributes. Both lists are in name order.
+// The binder has checked each of the definition's attributes. `from_operands` may be among them.
+// Both lists are in name order.
 Op ReadOp(const OpDef& def, RemainingAttributes attributes) {
   Op op(def);
-  if (attributes.size() != def.attributes.size()) {
-    throw StatusError(
-        {StatusCode::kInvalidArgument, absl::StrCat("it takes ", def.attributes.size(),
-                                                    " attributes, but has ", attributes.size())});
+  const size_t count = def.attributes.size();
+  size_t extra = count;
+  if (attributes.size() == count + 1) {
+    extra = std::ranges::lower_bound(def.attributes, "from_operands", {}, &AttributeDef::name) -
+            def.attributes.begin();
+    const AnyAttribute names = attributes[extra];
+    for (size_t i = 0; names.kind() == WEFT_ATTRIBUTE_ARRAY && names.dtype() == WEFT_DTYPE_NONE &&
+                       i < names.size();
+         ++i)
+      op.from_operands.emplace_back(names[i].AsString());
   }
-  for (size_t i = 0; i < attributes.size(); ++i) {
-    op.attributes[i] = std::visit([&](const auto& model) { return Read(attributes[i], model); },
+  if (attributes.size() != count + (op.from_operands.empty() ? 0 : 1)) {
+    throw StatusError(
+        {StatusCode::kInvalidArgument,
+         absl::StrCat("it takes ", count, " attributes, but has ", attributes.size())});
+  }
+  for (size_t i = 0; i < count; ++i) {
+    const AnyAttribute attribute = attributes[i < extra ? i : i + 1];
+    op.attributes[i] = std::visit([&](const auto& model) { return Read(attribute, model); },
                                   def.attributes[i].default_value);
   }
   return op;
@@ -52,7 +66,7 @@ TensorType TypeOfConstant(DenseAttribute constant) {
 }  // namespace
 
 CoreOp::CoreOp(Backend backend, const OpDef& def, RemainingAttributes attributes)
-    : backend(backend), op(ReadOp(def, attributes)) {}
+    : CoreOp(backend, ReadOp(def, attributes)) {}
 
 CoreOp::CoreOp(DenseAttribute constant)
     : type(TypeOfConstant(constant)), elements(constant.data()) {}
@@ -61,6 +75,11 @@ CoreOp::~CoreOp() { delete alone_.load(); }
 
 std::unique_ptr<Replayer> CoreOp::NewReplayer(CoreSequence sequence) const {
   return std::make_unique<SequenceRunner>(std::move(sequence));
+}
+
+CoreOp::Reads CoreOp::reads() const {
+  if (op && op->def->is_random) return Reads::kChance;
+  return op && op->def->code == OpCode::kShape ? Reads::kShape : Reads::kElements;
 }
 
 SequenceRunner& CoreOp::Alone(uint32_t operand_count) const {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "weft/attributes.h"
 #include "weft/host_context/sequence.h"
@@ -20,12 +21,15 @@ class SequenceRunner;
 // One weft_ref.* or weft_cpu.* op of a loaded program. Thread-safe.
 class CoreOp final : public CoreOpState {
  public:
+  CoreOp(Backend backend, Op op) : backend(backend), op(std::move(op)) {}
   // Both throw StatusError.
   CoreOp(Backend backend, const OpDef& def, RemainingAttributes attributes);
   explicit CoreOp(DenseAttribute constant);
   ~CoreOp();
 
   std::unique_ptr<Replayer> NewReplayer(CoreSequence sequence) const override;
+  Reads reads() const override;
+  size_t attribute_operand_count() const override { return op ? op->from_operands.size() : 0; }
 
   // For when it runs outside a sequence: one of this op alone.
   SequenceRunner& Alone(uint32_t operand_count) const;

@@ -4,16 +4,19 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "weft/host_context/sequence.h"
+#include "weft/kernels/ref/evaluate.h"
 #include "weft/kernels/tensor/step.h"
 #include "weft/shape.h"
 
 namespace weft::tensor {
 
-// A sequence of core ops for one set of input types: its steps, and where each tensor is. It is
-// immutable, and any number of calls may be using it.
+// A sequence of core ops for one set of input types: its steps, and where each tensor is. Small
+// tensors that follow from shapes and constants are worked out as it is made, and take no step. It
+// is immutable, and any number of calls may be using it.
 struct Schedule {
   // A call's blocks of memory are these two, then its inputs, then its `owned` tensors.
   static constexpr size_t kArena = 0;
@@ -22,7 +25,7 @@ struct Schedule {
 
   // Throws StatusError, with the op's name, if an op refuses its operands. Also if the tensors need
   // more than `byte_limit` at once.
-  Schedule(const CoreSequence& sequence, std::vector<TensorType> input_types, int threads,
+  Schedule(const CoreSequence& sequence, std::span<const ConstantView> given_inputs, int threads,
            size_t byte_limit);
 
   struct PlacedStep {
@@ -45,16 +48,24 @@ struct Schedule {
     Shape shape;
   };
 
+  // An input on which an attribute depends. The schedule serves only for these elements.
+  struct Key {
+    size_t input;
+    std::vector<std::byte> bytes;
+  };
+
   size_t first_owned() const { return kFirstInput + inputs.size(); }
   size_t block_count() const { return first_owned() + owned.size(); }
 
   std::vector<TensorType> inputs;
+  std::vector<Key> keys;
   std::vector<PlacedStep> steps;
   std::vector<Owned> owned;
   std::vector<Output> outputs;
   size_t arena_bytes = 0;
-  std::byte* constants = nullptr;  // The lowest of their addresses.
+  std::byte* constants = nullptr;  // The lowest of their addresses, and those of `known`.
 
+  std::vector<std::vector<std::byte>> known;  // What was worked out, and steps read.
   std::vector<Place> places;
   std::vector<std::shared_ptr<const void>> states;
 };

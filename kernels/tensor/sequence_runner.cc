@@ -43,6 +43,10 @@ constexpr size_t kMostSmallBytes = 1024;
   for (size_t i = 0; i < schedule.inputs.size(); ++i) {
     if (!Fits(schedule.inputs[i], input(i))) return false;
   }
+  for (const auto& [index, bytes] : schedule.keys) {
+    if (!std::equal(bytes.begin(), bytes.end(), static_cast<const std::byte*>(input(index).data())))
+      return false;
+  }
   return true;
 }
 
@@ -124,11 +128,12 @@ std::shared_ptr<const Schedule> SequenceRunner::FindOrMake(
   }
   lock.unlock();
 
-  std::vector<TensorType> types;
-  for (size_t i = 0; i < sequence.input_count; ++i) types.push_back(TypeOfInput(input(i)));
+  std::vector<ConstantView> inputs;
+  for (size_t i = 0; i < sequence.input_count; ++i)
+    inputs.push_back({TypeOfInput(input(i)), input(i).data()});
   const Host& host = context.run->host();
-  auto made = std::make_unique<const Schedule>(sequence, std::move(types),
-                                               host.scheduler().threads(), host.memory_per_call());
+  auto made = std::make_unique<const Schedule>(sequence, inputs, host.scheduler().threads(),
+                                               host.memory_per_call());
   if (const Schedule* none = nullptr; first_.compare_exchange_strong(none, made.get()))
     return {std::shared_ptr<void>(), made.release()};
   std::list<std::shared_ptr<const Schedule>> entries = {std::move(made)};

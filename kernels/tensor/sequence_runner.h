@@ -15,8 +15,8 @@
 
 namespace weft::tensor {
 
-// Runs a sequence of core ops, with a schedule for each set of input types that it has met lately.
-// Thread-safe.
+// Runs a sequence of core ops, with a schedule for each set of input types and keys that it has met
+// lately. Thread-safe.
 class SequenceRunner final : public CoreReplayer {
  public:
   using CoreReplayer::CoreReplayer;

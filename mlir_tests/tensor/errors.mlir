@@ -173,3 +173,27 @@ module attributes {weft.compiled_for = "cpu"} {
     return
   }
 }
+
+// -----
+
+func.func @f(%x: tensor<6xf32>, %s: tensor<2xi64>) {
+  // expected-error @+1 {{it has no attribute 'shap'; did you mean 'shape'?}}
+  %y = weft_tensor.reshape %x, %s {from_operands = ["shap"]} : tensor<6xf32>, tensor<2xi64>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<6xf32>, %s: tensor<2xi64>) {
+  // expected-error @+1 {{'from_operands' must be a list of strings}}
+  %y = weft_tensor.reshape %x, %s {from_operands = "shape"} : tensor<6xf32>, tensor<2xi64>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<6xf32>) {
+  // expected-error @+1 {{'shape' must be a list of integers}}
+  %y = weft_tensor.reshape %x {shape = ["?", 3]} : tensor<6xf32>
+  return
+}
