@@ -50,10 +50,13 @@ TEST_F(AllocationTest, WithIntermediatesTooLargeForTheStack) {
 TEST_F(AllocationTest, InALoopOverSmallTensors) {
   const Shape count(WEFT_DTYPE_I64);
   const Module body = program_.CreateModule("body");
-  body.AddParameter("iteration", count);
+  const Instruction iteration = body.AddParameter("iteration", count);
   const Instruction condition = body.AddParameter("condition", Shape(WEFT_DTYPE_I1));
   const Instruction value = body.AddParameter("value", Shape(WEFT_DTYPE_F32, {4, 4}));
-  body.AddReturn({condition, body.AddInstruction("tanh", {value})});
+  body.AddReturn(
+      {condition, body.AddInstruction("weft_tensor.add",
+                                      {value, body.AddInstruction({"convert", "{target_type: f32}"},
+                                                                  {iteration})})});
   main_.AddInstruction("loop",
                        {main_.AddLiteral(Argument::Of<int64_t>({1}, {10})),
                         main_.AddLiteral(Argument::Of<bool>({1}, {true})), Parameter({4, 4})},

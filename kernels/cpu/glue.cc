@@ -11,6 +11,7 @@
 
 #include "weft/host_context/op_operands.h"
 #include "weft/kernels/cpu/families.h"
+#include "weft/kernels/tensor/small_memory.h"
 #include "weft/tensor.h"
 #include "weft/tensor/ops/tensor_type.h"
 
@@ -37,17 +38,16 @@ struct ToScalar {
   }
 };
 
-[[gnu::noinline]] Status Box(DType dtype, const void* value, const ExecutionContext& context,
-                             Tensor& tensor) {
-  WEFT_ASSIGN_OR_RETURN(tensor, Tensor::Allocate(context, dtype, Shape()));
-  std::memcpy(tensor.data(), value, DTypeSize(dtype));
-  return {};
+[[gnu::noinline]] Tensor Box(DType dtype, const void* value) {
+  std::shared_ptr<void> memory = tensor::NewSmallMemory(DTypeSize(dtype));
+  std::memcpy(memory.get(), value, DTypeSize(dtype));
+  return Tensor::WrapUnchecked(dtype, Shape(), 1, std::move(memory));
 }
 
 struct FromScalar {
   template <typename T>
-  static Status Run(Output<Tensor> tensor, T value, ExecutionContext context) {
-    return Box(kDTypeOf<T>, &value, context, *tensor);
+  static Tensor Run(T value) {
+    return Box(kDTypeOf<T>, &value);
   }
 };
 

@@ -11,6 +11,7 @@
 #include "weft/host_context/run.h"
 #include "weft/host_context/value.h"
 #include "weft/kernels/tensor/arena_layout.h"
+#include "weft/kernels/tensor/small_memory.h"
 
 namespace weft::tensor {
 namespace {
@@ -20,9 +21,6 @@ using internal::SlotToAddress;
 
 constexpr size_t kMaxSchedules = 32;
 constexpr size_t kStackArenaBytes = 8192;
-// A result up to this size is one block from the thread's cache, which the host's allocator does
-// not see.
-constexpr size_t kMostSmallBytes = 1024;
 
 [[gnu::always_inline]] inline bool HasType(const Tensor& tensor, DType dtype,
                                            std::span<const int64_t> wanted) {
@@ -63,32 +61,11 @@ bool Suits(const Tensor& destination, const Schedule::Output& output) {
   return destination.size() != 0 && HasType(destination, output.dtype, output.shape.extents());
 }
 
-template <typename T>
-struct CachedAllocator {
-  using value_type = T;
-
-  CachedAllocator() = default;
-  template <typename Other>
-  explicit CachedAllocator(CachedAllocator<Other> /*other*/) {}
-  friend bool operator==(CachedAllocator, CachedAllocator) = default;
-
-  static T* allocate(size_t count) {
-    return static_cast<T*>(
-        internal::CheckAllocated(ThreadState::Get().blocks.Allocate(count * sizeof(T))));
-  }
-  static void deallocate(T* block, size_t count) {
-    ThreadState::Get().blocks.Free(block, BlockCache::ClassOf(count * sizeof(T)));
-  }
-};
-
 std::shared_ptr<void> NewMemory(const WeftContext& context, const Schedule::Output& output,
                                 size_t bytes) {
   if (bytes > kMostSmallBytes)
     return Tensor::Allocate(ExecutionContext(context), output.dtype, output.shape)->storage();
-  using Unit = std::max_align_t;
-  // NOLINTNEXTLINE(*-avoid-c-arrays)
-  return std::allocate_shared_for_overwrite<Unit[]>(CachedAllocator<Unit>(),
-                                                    (bytes + sizeof(Unit) - 1) / sizeof(Unit));
+  return NewSmallMemory(bytes);
 }
 
 Tensor AsTensor(const Schedule::Output& output, std::shared_ptr<void> memory) {
