@@ -1,0 +1,124 @@
+"""Runs real models on weft and on ONNX Runtime, and compares their outputs.
+
+Each model is downloaded or exported once, and kept. One compiled file serves all its input sizes.
+"""
+
+import argparse
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+import onnxruntime
+from models import MODELS, Model
+from scenarios import Tensors
+
+
+class Failure(Exception):
+    pass
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("./dev conformance models", description=__doc__)
+    parser.add_argument("--weft", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--cache", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("filter", nargs="?", default="", help="a regular expression for names")
+    parser.add_argument("--target", default="cpu")
+    parser.add_argument("--patterns", default="default")
+    return parser.parse_args()
+
+
+def obtain(model: Model, cache: Path) -> Path:
+    """The folder appears whole or not at all, since an export may write several files."""
+    folder = cache / model.name
+    if not (folder / "model.onnx").exists():
+        unfinished = cache / f"{model.name}.unfinished"
+        for old in (folder, unfinished):
+            shutil.rmtree(old, ignore_errors=True)
+        unfinished.mkdir(parents=True)
+        model.write(unfinished / "model.onnx")
+        unfinished.rename(folder)
+    return folder / "model.onnx"
+
+
+def call(*command: str | Path) -> None:
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise Failure(done.stderr.strip() or f"weft ended with status {done.returncode}")
+
+
+def run_weft(weft: Path, compiled: Path, inputs: Tensors) -> Tensors:
+    with tempfile.TemporaryDirectory() as scratch:
+        archive = Path(scratch, "inputs.npz")
+        np.savez(archive, **inputs)
+        call(weft, "run", compiled, "--input", archive, "--output-dir", scratch)
+        return {unquote(file.stem): np.load(file) for file in Path(scratch).glob("*.npy")}
+
+
+def as_tensor(output: Any) -> Any:
+    """ZipMap gives ONNX Runtime a list of maps, and weft a matrix."""
+    if isinstance(output, list):
+        return np.array([list(row.values()) for row in output], np.float32)
+    return output
+
+
+def run_peer(session: onnxruntime.InferenceSession, inputs: Tensors) -> Tensors:
+    names = [output.name for output in session.get_outputs()]
+    return dict(zip(names, map(as_tensor, session.run(names, inputs)), strict=True))
+
+
+def relative_error(name: str, found: Any, expected: Any) -> float:
+    if (found.dtype, found.shape) != (expected.dtype, expected.shape):
+        raise Failure(
+            f"'{name}' is {found.dtype} {found.shape}, not {expected.dtype} {expected.shape}"
+        )
+    if np.array_equal(found, expected):
+        return 0.0
+    if expected.dtype.kind != "f" or not np.isfinite(found).all():
+        raise Failure(f"'{name}' is {found}, not {expected}")
+    return float(np.abs(found - expected).max() / np.abs(expected).max())
+
+
+def check(model: Model, arguments: argparse.Namespace) -> str:
+    path = obtain(model, arguments.cache)
+    session = onnxruntime.InferenceSession(path)
+    errors = []
+    with tempfile.TemporaryDirectory() as scratch:
+        compiled = Path(scratch, "model.weft")
+        options = ["--target", arguments.target, "--patterns", arguments.patterns]
+        call(arguments.weft, "compile", path, "-o", compiled, *options)
+        ours = model.scenario(partial(run_weft, arguments.weft, compiled))
+        for found, expected in zip(ours, model.scenario(partial(run_peer, session)), strict=True):
+            if found.keys() != expected.keys():
+                raise Failure(f"the outputs are {sorted(found)}, not {sorted(expected)}")
+            errors.append(max(relative_error(name, found[name], expected[name]) for name in found))
+    summary = f"{len(errors):2} calls, largest error {max(errors):.1e} of the largest output"
+    if not max(errors) <= model.tolerance:
+        raise Failure(f"{summary}, but {model.tolerance:.0e} is allowed")
+    return summary
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    onnxruntime.set_default_logger_severity(3)
+    chosen = [model for model in MODELS if re.search(arguments.filter, model.name)]
+    if not chosen:
+        sys.exit(f"No model matches. There are {', '.join(model.name for model in MODELS)}.")
+    failures = 0
+    for model in chosen:
+        try:
+            print(f"{model.name:18} ok      {check(model, arguments)}", flush=True)
+        except Failure as failure:
+            print(f"{model.name:18} FAILED  {failure}", flush=True)
+            failures += 1
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,73 @@
+"""The calls that each model gets. State is fed back, so each runtime lives with its own errors."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+Tensors = dict[str, Any]
+Run = Callable[[Tensors], Tensors]
+Scenario = Callable[[Run], Iterator[Tensors]]
+
+GREEDY_TOKENS = 32
+
+
+def sentences(run: Run) -> Iterator[Tensors]:
+    random = np.random.default_rng(1)
+    for batch, length in [(1, 1), (1, 16), (3, 57), (2, 256)]:
+        tokens = random.integers(1000, 30000, (batch, length))
+        mask = np.ones_like(tokens)
+        mask[1:, length // 2 :] = 0
+        yield run({"input_ids": tokens, "attention_mask": mask, "token_type_ids": 0 * tokens})
+
+
+def images(sizes: list[tuple[int, int, int]], run: Run) -> Iterator[Tensors]:
+    random = np.random.default_rng(2)
+    for batch, height, width in sizes:
+        yield run({"images": random.standard_normal((batch, 3, height, width), np.float32)})
+
+
+def greedy_decoding(run: Run) -> Iterator[Tensors]:
+    tokens = np.array([[464, 3139, 286, 4881, 318], [7454, 2402, 257, 640, 612]])
+    past = [np.zeros((2, 12, 0, 64), np.float32)] * 12
+    for _ in range(GREEDY_TOKENS):
+        mask = np.ones((2, past[0].shape[2] + tokens.shape[1]), np.int64)
+        results = run({"tokens": tokens, "mask": mask} | {f"past{i}": past[i] for i in range(12)})
+        tokens = results["logits"][:, -1:].argmax(-1)
+        past = [results[f"present{i}"] for i in range(12)]
+        yield results | {"next tokens": tokens}
+
+
+def phonemes(run: Run) -> Iterator[Tensors]:
+    random = np.random.default_rng(3)
+    no_noise = np.array([0, 1, 0], np.float32)
+    for length in [5, 21, 60]:
+        ids = np.zeros((1, length), np.int64)
+        ids[0, ::2] = random.integers(14, 40, (length + 1) // 2)
+        yield run({"input": ids, "input_lengths": np.array([length]), "scales": no_noise})
+
+
+def speech(run: Run) -> Iterator[Tensors]:
+    random = np.random.default_rng(4)
+    for batch, rate, samples in [(1, 16000, 576), (3, 16000, 576), (2, 8000, 288)]:
+        state = np.zeros((2, batch, 128), np.float32)
+        for _ in range(4):
+            tone = np.sin(np.arange(samples) * random.uniform(0.05, 0.3, (batch, 1)))
+            sound = (0.3 * tone + random.normal(0, 0.05, tone.shape)).astype(np.float32)
+            results = run({"input": sound, "state": state, "sr": np.array(rate)})
+            state = results["stateN"]
+            yield results
+
+
+def file_contents(run: Run) -> Iterator[Tensors]:
+    random = np.random.default_rng(5)
+    for batch in [1, 2, 7]:
+        yield run({"bytes": random.integers(0, 257, (batch, 2048), np.int32)})
+
+
+def table_rows(run: Run) -> Iterator[Tensors]:
+    random = np.random.default_rng(6)
+    for batch in [1, 10, 1000]:
+        rows = random.normal(0, 2, (batch, 20)).astype(np.float32)
+        rows[random.random(rows.shape) < 0.05] = np.nan
+        yield run({"X": rows})
