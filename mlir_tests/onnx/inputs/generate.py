@@ -20,7 +20,9 @@ def backwards(size: int) -> bytes:
 def nested_ifs(size: int) -> bytes:
     nodes = "y = Neg(x)"
     for _ in range(size):
-        nodes = f"y = If<then_branch = t () => (y) {{ {nodes} }}, else_branch = e () => (x) {{}}>(c)"
+        nodes = (
+            f"y = If<then_branch = t () => (y) {{ {nodes} }}, else_branch = e () => (x) {{}}>(c)"
+        )
     return main_graph(nodes).encode()
 
 
