@@ -30,7 +30,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--cache", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("filter", nargs="?", default="", help="a regular expression for names")
     parser.add_argument("--target", default="cpu")
-    parser.add_argument("--patterns", default="default")
+    parser.add_argument("--patterns", help="the level or names of patterns, as for weft run")
     return parser.parse_args()
 
 
@@ -91,7 +91,8 @@ def check(model: Model, arguments: argparse.Namespace) -> str:
     errors = []
     with tempfile.TemporaryDirectory() as scratch:
         compiled = Path(scratch, "model.weft")
-        options = ["--target", arguments.target, "--patterns", arguments.patterns]
+        options = ["--target", arguments.target]
+        options += ["--patterns", arguments.patterns] if arguments.patterns else []
         call(arguments.weft, "compile", path, "-o", compiled, *options)
         ours = model.scenario(partial(run_weft, arguments.weft, compiled))
         for found, expected in zip(ours, model.scenario(partial(run_peer, session)), strict=True):

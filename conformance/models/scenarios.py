@@ -11,6 +11,15 @@ Scenario = Callable[[Run], Iterator[Tensors]]
 
 GREEDY_TOKENS = 32
 
+# The voice's phonemes for "Hello.", "The loom is ready." and "Each thread waits for its turn."
+START, END = 1, 2
+UTTERANCES = [
+    "20 59 24 120 27 100 10",
+    "41 59 3 24 120 33 122 25 3 74 38 3 88 120 61 17 21 10",
+    "120 21 122 32 96 3 126 88 120 61 17 3 35 120 18 74 32 31 3 19 54 122 88 3 74 32 31 3 32 120 62"
+    " 122 26 10",
+]
+
 
 def sentences(run: Run) -> Iterator[Tensors]:
     random = np.random.default_rng(1)
@@ -39,12 +48,13 @@ def greedy_decoding(run: Run) -> Iterator[Tensors]:
 
 
 def phonemes(run: Run) -> Iterator[Tensors]:
-    random = np.random.default_rng(3)
+    """It is near the limit of f32: ONNX Runtime's own optimisation levels differ by 1.5e-4."""
     no_noise = np.array([0, 1, 0], np.float32)
-    for length in [5, 21, 60]:
-        ids = np.zeros((1, length), np.int64)
-        ids[0, ::2] = random.integers(14, 40, (length + 1) // 2)
-        yield run({"input": ids, "input_lengths": np.array([length]), "scales": no_noise})
+    for utterance in UTTERANCES:
+        sounds = [START, *map(int, utterance.split()), END]
+        ids = np.zeros((1, 2 * len(sounds) - 1), np.int64)
+        ids[0, ::2] = sounds
+        yield run({"input": ids, "input_lengths": np.array([ids.size]), "scales": no_noise})
 
 
 def speech(run: Run) -> Iterator[Tensors]:
