@@ -56,6 +56,14 @@ build layer "$sources/examples/graph/layer.cc" weft-compiler
 [[ $(./layer layer.weft | xargs) == '-1.5 7 -1.5' ]]
 weft run layer.weft --random-inputs --shape x=4x2 | grep -F '[4, 3]'
 
+# ONNX's libraries are in the install, and are loaded only for a model.
+build upsample "$sources/examples/onnx/upsample.cc" weft-compiler
+LD_DEBUG=libs ./upsample upsample.onnx 2>loaded.txt | grep -Fx 'y = -0.5 -0.5 3 3'
+grep -F "calling init: $prefix/" loaded.txt | grep -F libonnx
+weft run upsample.onnx --random-inputs --shape x=3x2 | grep -F '[3, 4]'
+LD_DEBUG=libs ./layer 2>loaded.txt
+[[ -z $(grep -e libonnx -e libprotobuf loaded.txt libraries.txt) ]]
+
 # The plugin needs only the headers. Its test finds it by this path.
 plugin=examples/plugin
 mkdir -p $plugin

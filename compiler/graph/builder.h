@@ -65,6 +65,11 @@ class Builder : public std::enable_shared_from_this<Builder> {
   const Ir& Draft();
   // The same, if it lacks neither.
   const Ir& Whole();
+  // Makes a new program one that was loaded.
+  void Hold(std::unique_ptr<Ir> loaded) {
+    modules_.clear();
+    ir_ = std::move(loaded);
+  }
   // Frees the IR, now that it is compiled. Instructions can still be asked about.
   void Seal() { ir_.reset(); }
 

@@ -8,6 +8,7 @@
 #include "mlir/IR/IRMapping.h"
 #include "weft/compiler/compile_module.h"
 #include "weft/compiler/graph/errors.h"
+#include "weft/compiler/onnx/import_module.h"
 #include "weft/compiler/parser.h"
 #include "weft/compiler/tokenizer.h"
 #include "weft/compiler/translation.h"
@@ -158,6 +159,13 @@ Ir::Ir(std::string_view file, std::string_view text) : state_(std::make_unique<S
   state_->signature = ReadSignature(function);
 }
 
+Ir::Ir(onnx::ModelFile file, const onnx::ImportOptions& options)
+    : state_(std::make_unique<State>()) {
+  state_->loaded = onnx::ImportModule(file, options, *state_->context);
+  state_->signature =
+      ReadSignature(state_->loaded->lookupSymbol<mlir::func::FuncOp>(kMainFunction));
+}
+
 Ir::~Ir() = default;
 
 Ir::Block Ir::AddBlock() {
@@ -238,7 +246,17 @@ const Signature& Ir::signature() const { return state_->signature; }
 std::string Ir::Print(bool with_locations) const {
   std::string text;
   llvm::raw_string_ostream stream(text);
-  state_->Snapshot()->print(
+  const mlir::OwningOpRef<mlir::ModuleOp> module = state_->Snapshot();
+  // A model's large constants are resources, whose text is only a name.
+  module.get().walk([](mlir::Operation* op) {
+    if (auto large =
+            op->getAttrOfType<mlir::DenseResourceElementsAttr>(dialects::kValueAttribute)) {
+      op->setAttr(
+          dialects::kValueAttribute,
+          ToDenseAttribute(llvm::cast<mlir::RankedTensorType>(large.getType()), large.getData()));
+    }
+  });
+  module.get().print(
       stream,
       mlir::OpPrintingFlags().assumeVerified().useLocalScope().enableDebugInfo(with_locations));
   return text + "\n";

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "weft/compiler/graph/signature.h"
+#include "weft/compiler/onnx/import.h"
 #include "weft/graph_values.h"
 #include "weft/host_context.h"
 #include "weft/tensor/ops/op.h"
@@ -53,6 +54,8 @@ class Ir {
   Ir();
   // Holds a module that was saved or written by hand, to which nothing can be added.
   Ir(std::string_view file, std::string_view text);
+  // The same for an ONNX model.
+  Ir(onnx::ModelFile file, const onnx::ImportOptions& options);
   ~Ir();
 
   Block AddBlock();

@@ -5,10 +5,10 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "llvm/Support/MemoryBuffer.h"
 #include "weft/compiler/graph/builder.h"
 #include "weft/compiler/graph/errors.h"
 #include "weft/compiler/graph/evaluator.h"
+#include "weft/compiler/graph/program_file.h"
 #include "weft/executor/format/reader.h"
 #include "weft/gpu.h"
 #include "weft/graph.h"
@@ -36,17 +36,6 @@ const Evaluator& Require(const std::shared_ptr<const Evaluator>& evaluator) {
     Fail("the program is not compiled; call Compile first", StatusCode::kFailedPrecondition);
   }
   return *evaluator;
-}
-
-std::string ReadFile(const std::filesystem::path& path) {
-  const auto contents = llvm::MemoryBuffer::getFile(path.native(), /*IsText=*/false,
-                                                    /*RequiresNullTerminator=*/false);
-  if (!contents) {
-    const bool is_missing = contents.getError() == std::errc::no_such_file_or_directory;
-    Fail(absl::StrCat("cannot read '", path.native(), "': ", contents.getError().message()),
-         is_missing ? StatusCode::kNotFound : StatusCode::kUnavailable);
-  }
-  return (*contents)->getBuffer().str();
 }
 
 }  // namespace
@@ -144,15 +133,17 @@ void Program::Save(const std::filesystem::path& path, Caller caller) const {
 
 Program Program::Load(const std::filesystem::path& path, std::shared_ptr<const HostContext> host,
                       Caller caller) {
-  std::string contents = Blame(caller, [&] { return ReadFile(path); });
+  onnx::ModelFile file = Blame(caller, [&] { return ReadFile(path); });
   host = OrSharedHost(std::move(host));
   Program program(host);
   try {
     std::unique_ptr<Ir> text;
-    if (LooksCompiled(contents)) {
-      program.evaluator_ = std::make_shared<Evaluator>(host, std::move(contents));
+    if (LooksCompiled(file.contents)) {
+      program.evaluator_ = std::make_shared<Evaluator>(host, std::move(file.contents));
+    } else if (onnx::IsModelFile(file.name, file.contents)) {
+      text = std::make_unique<Ir>(std::move(file), onnx::ImportOptions());
     } else {
-      text = std::make_unique<Ir>(path.native(), contents);
+      text = std::make_unique<Ir>(file.name, file.contents);
     }
     program.builder_ = std::make_shared<Builder>(host, std::move(text));
   } catch (const StatusError& error) {

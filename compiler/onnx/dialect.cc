@@ -81,6 +81,10 @@ mlir::Type ValueType(mlir::MLIRContext* context) {
       mlir::StringAttr::get(context, OnnxDialect::Of(context).getNamespace()), "value");
 }
 
+std::string OpId::name() const {
+  return std::string(domain).append(domain.empty() ? "" : ".").append(op_type);
+}
+
 NodeOp::NodeOp(mlir::Operation* op)
     : op_(op != nullptr && dialects::IsOp(op, kNodeOp) ? op : nullptr) {}
 
@@ -153,17 +157,22 @@ std::optional<Tensor> ToTensor(mlir::Attribute attribute) {
   return OnnxDialect::Of(attribute.getContext()).tensors.at(attribute);
 }
 
+mlir::DictionaryAttr OwnAttributes(mlir::Operation* op) {
+  return NodeOp(op) ? NodeOp(op).attributes() : op->getDiscardableAttrDictionary();
+}
+
+void ReleaseTensor(mlir::DenseResourceElementsAttr resource) {
+  OnnxDialect::Of(resource.getContext()).tensors.erase(resource);
+}
+
 void ReleaseTensorsOutside(mlir::Operation* root) {
   auto& tensors = OnnxDialect::Of(root->getContext()).tensors;
   llvm::DenseMap<mlir::Attribute, Tensor> kept;
-  const auto keep = [&](mlir::DictionaryAttr attributes) {
-    for (const mlir::NamedAttribute attribute : attributes) {
+  root->walk([&](mlir::Operation* op) {
+    for (const mlir::NamedAttribute attribute : OwnAttributes(op)) {
       if (const auto found = tensors.find(attribute.getValue()); found != tensors.end())
         kept.insert(*found);
     }
-  };
-  root->walk([&](mlir::Operation* op) {
-    keep(NodeOp(op) ? NodeOp(op).attributes() : op->getDiscardableAttrDictionary());
   });
   tensors = std::move(kept);
 }

@@ -37,6 +37,9 @@ mlir::Type ValueType(mlir::MLIRContext* context);
 
 // An op of ONNX as a model imports it.
 struct OpId {
+  // "Conv", or "ai.onnx.ml.Scaler".
+  std::string name() const;
+
   std::string_view domain;  // Empty for ONNX's own.
   std::string_view op_type;
   int opset;
@@ -79,6 +82,10 @@ mlir::Attribute ToPlainAttribute(const model::Attribute& attribute, mlir::MLIRCo
 mlir::TypedAttr ToAttribute(const Tensor& tensor, mlir::MLIRContext* context);
 // Nothing unless `attribute`, which may be null, is from ToAttribute.
 std::optional<Tensor> ToTensor(mlir::Attribute attribute);
+// The attributes that may hold tensors: those that a node gives, or all of any other op's.
+mlir::DictionaryAttr OwnAttributes(mlir::Operation* op);
+// Lets go of a large tensor that no op has any more.
+void ReleaseTensor(mlir::DenseResourceElementsAttr resource);
 // Lets go of every large tensor of the context that no op in `root` has.
 void ReleaseTensorsOutside(mlir::Operation* root);
 

@@ -66,8 +66,7 @@ void Driver::Prepare(mlir::Block& graph) {
     if (!op || !IsNeeded(*each)) return;
     lowerings_left_ += kLoweringsPerNode;
     if (CanLower(op)) return;
-    const auto [domain, op_type, opset] = op.id();
-    ++missing[absl::StrCat(domain, domain.empty() ? "" : ".", op_type, " (opset ", opset)];
+    ++missing[absl::StrCat(op.id().name(), " (opset ", op.id().opset)];
   });
   if (missing.empty()) return;
   const auto append = [](std::string* text, const auto& entry) {

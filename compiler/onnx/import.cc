@@ -8,9 +8,11 @@
 #include "absl/strings/match.h"
 #include "weft/compiler/compile_module.h"
 #include "weft/compiler/onnx/dialect.h"
+#include "weft/compiler/onnx/import_module.h"
 #include "weft/compiler/onnx/library.h"
 #include "weft/compiler/onnx/lower.h"
 #include "weft/compiler/onnx/model_file.h"
+#include "weft/compiler/onnx/patterns/apply.h"
 #include "weft/compiler/onnx/reader.h"
 #include "weft/compiler/onnx/tensor_data.h"
 #include "weft/compiler/parser.h"
@@ -25,12 +27,26 @@ Module Read(ModelFile& file, const ImportOptions& import, mlir::MLIRContext& con
   return ReadModule(model, {file.name, {}, file.folder}, import, context);
 }
 
-Module Import(ModelFile& file, const ImportOptions& import, mlir::MLIRContext& context) {
-  const Module graph = Read(file, import, context);
-  return LowerModule(*graph, /*folds_large=*/true);
+ModelSummary Summarize(mlir::Block& graph) {
+  ModelSummary summary;
+  for (const mlir::Attribute name : graph.back().getAttrOfType<mlir::ArrayAttr>(kNamesAttribute))
+    summary.output_names.push_back(llvm::cast<mlir::StringAttr>(name).str());
+  graph.walk([&](mlir::Operation* op) {
+    if (const NodeOp node(op); node) ++summary.op_counts[node.id().name()];
+  });
+  return summary;
 }
 
 }  // namespace
+
+Module ImportModule(ModelFile& file, const ImportOptions& import, mlir::MLIRContext& context) {
+  const Module source = Read(file, import, context);
+  const bool folds_large = ApplyPatterns(MainGraph(*source), import.patterns);
+  if (import.summary != nullptr) *import.summary = Summarize(MainGraph(*source));
+  Module program = LowerModule(*source, folds_large);
+  ReleaseTensorsOutside(*program);
+  return program;
+}
 
 bool IsModelFile(std::string_view name, std::string_view contents) {
   // The tag of ir_version, which a ModelProto starts with.
@@ -46,8 +62,7 @@ bool IsModelFile(std::string_view name, std::string_view contents) {
 Result<std::string> CompileModel(ModelFile file, const ImportOptions& import,
                                  const CompileOptions& options) try {
   const std::unique_ptr<mlir::MLIRContext> context = NewContext();
-  const Module program = Import(file, import, *context);
-  ReleaseTensorsOutside(*program);
+  const Module program = ImportModule(file, import, *context);
   return CompileModule(*program, options);
 } catch (const StatusError& error) {
   return error.status().At({file.name});

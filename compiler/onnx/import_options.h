@@ -2,27 +2,28 @@
 #ifndef WEFT_COMPILER_ONNX_IMPORT_OPTIONS_H_
 #define WEFT_COMPILER_ONNX_IMPORT_OPTIONS_H_
 
-#include <cstdint>
+#include <cstddef>
 #include <map>
 #include <string>
 #include <vector>
 
+#include "weft/onnx_options.h"  // IWYU pragma: export
+
 namespace weft::onnx {
 
-struct ImportOptions {
-  // Whether any is set that makes sense only for a model.
-  bool changes_model() const {
-    return !dims.empty() || !overrides.empty() || !extra_outputs.empty();
-  }
+// A model as the patterns leave it. See PreparedModel.
+struct ModelSummary {
+  std::vector<std::string> output_names;
+  std::map<std::string, size_t> op_counts;
+};
 
-  // Fixes symbolic dimensions of the inputs, by name.
-  std::map<std::string, int64_t> dims;
-  // An input that has an initializer is a constant, and no argument, unless one of these names it.
-  // Any other name is an error in the first, and is ignored in the second.
-  std::vector<std::string> overrides;
-  std::vector<std::string> given_inputs;
-  // Tensors of the main graph that become results, after the model's own outputs.
-  std::vector<std::string> extra_outputs;
+struct ImportOptions : PrepareOptions {
+  // Whether any is set that makes sense only for a model.
+  bool changes_model() const { return PrepareOptions() != *this; }
+
+  // As `overrides`, but a name that is not of an input with an initializer is ignored.
+  std::vector<std::string> given_inputs = {};
+  ModelSummary* summary = nullptr;  // Is filled in, unless it is null.
 };
 
 }  // namespace weft::onnx

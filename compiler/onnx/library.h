@@ -31,6 +31,11 @@ class Library {
   virtual Result<model::Function> FunctionBody(const model::Node& node, int opset,
                                                std::span<const model::Type> inputs) const = 0;
 
+  // Against its schema. A node of a domain that ONNX does not define always passes.
+  virtual Status CheckNode(const model::Node& node, int opset) const = 0;
+  // A ModelProto, without the functions. ONNX infers the types of the outputs that have none.
+  virtual Result<std::string> Serialize(const model::Model& model) const = 0;
+
   // Nothing for a domain that ONNX does not define.
   virtual std::optional<int> NewestOpset(const std::string& domain) const = 0;
   // Such as "FLOAT8E5M2".

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cpp_tests/graph/refusals.h"  // IWYU pragma: export
 #include "weft/graph.h"
 
 namespace weft::graph {
@@ -27,12 +28,6 @@ using Numbers = std::vector<double>;
 // `numbers` are in row-major order. A shape that is not standard has at most two dimensions.
 Argument Make(const Shape& shape, const Numbers& numbers);
 Numbers NumbersOf(const Argument& argument);
-
-// What `call` throws, with its location; empty if it throws nothing.
-std::string ErrorOf(const std::function<void()>& call);
-testing::AssertionResult Contains(std::string_view text, std::string_view part);
-
-#define EXPECT_REFUSED(statement, part) EXPECT_TRUE(Contains(ErrorOf([&] { statement; }), part))
 
 }  // namespace weft::graph
 

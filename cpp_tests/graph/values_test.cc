@@ -47,19 +47,6 @@ Numbers NumbersOf(const Argument& argument) {
   return numbers;
 }
 
-std::string ErrorOf(const std::function<void()>& call) {
-  try {
-    call();
-  } catch (const StatusError& error) {
-    return error.what();
-  }
-  return "";
-}
-
-testing::AssertionResult Contains(std::string_view text, std::string_view part) {
-  return testing::AssertionResult(text.find(part) != std::string_view::npos) << "in: " << text;
-}
-
 namespace {
 
 TEST(ShapeTest, StridesAreRowMajorUnlessGiven) {

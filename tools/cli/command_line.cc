@@ -111,6 +111,19 @@ void AddTargetOption(CLI::App& app, std::optional<std::string>& target) {
       ->type_name("TARGET");
 }
 
+// The command line takes a set as it is given, with or without the mandatory patterns.
+CLI::Option* AddPatternsOption(CLI::App& app, const std::string& name, onnx::Patterns& patterns,
+                               const std::string& description) {
+  const auto choose = [name, &patterns](const std::string& text) {
+    try {
+      patterns = onnx::Patterns::Parse(text).EnableRuntimeAsserts(false);
+    } catch (const StatusError& error) {
+      throw CLI::ValidationError(name, std::string(error.status().message()));
+    }
+  };
+  return app.add_option_function<std::string>(name, choose, description);
+}
+
 void AddImportOptions(CLI::App& app, onnx::ImportOptions& options) {
   const auto fix = [&dims = options.dims](const std::string& text) {
     const size_t equals = text.rfind('=');
@@ -131,6 +144,9 @@ void AddImportOptions(CLI::App& app, onnx::ImportOptions& options) {
   AddRepeatable(app, "--extra-output", options.extra_outputs,
                 "Also give this inner tensor of an ONNX model; repeatable")
       ->type_name("NAME");
+  AddPatternsOption(app, "--patterns", options.patterns,
+                    "How to rewrite an ONNX model: none, minimal, default, all, or a list of names")
+      ->type_name("SET");
 }
 
 void AddProgramOption(CLI::App& app, std::string& file) {
@@ -269,6 +285,15 @@ void AddKernels(CLI::App& parent, Action& action) {
   app.footer("Example: weft kernels tfrt.add");
 }
 
+void AddPatterns(CLI::App& parent, Action& action) {
+  auto [app, options] = AddCommand(parent, "patterns", "List the patterns that rewrite ONNX models",
+                                   &ListPatterns, action);
+  AddPatternsOption(app, "SET", options.patterns, "List only those of this level")->type_name("");
+  app.footer(
+      "Each line has a name, the first level that has it, and what it does.\nExample: weft "
+      "patterns default");
+}
+
 void AddDescribeTarget(CLI::App& parent, Action& action) {
   auto [app, options] = AddCommand(parent, "target", "Check a target string, and show what it says",
                                    &DescribeTarget, action);
@@ -308,7 +333,7 @@ int WeftMain(int argc, char** argv) {
   app.require_subcommand(1);
   app.failure_message(&DescribeBadUsage);
   Action action = [](ErrorPrinter&) { return Status(); };
-  for (const auto add : {&AddRun, &AddCompile, &AddInspect, &AddKernels, &AddDevices,
+  for (const auto add : {&AddRun, &AddCompile, &AddInspect, &AddKernels, &AddPatterns, &AddDevices,
                          &AddDescribeTarget, &AddBench, &AddVerify})
     add(app, action);
   app.footer(

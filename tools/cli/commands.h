@@ -72,6 +72,11 @@ struct CompileFileOptions {
 };
 Status CompileFile(const CompileFileOptions& options, ErrorPrinter& errors);
 
+struct PatternsOptions {
+  onnx::Patterns patterns = onnx::Patterns(onnx::PatternLevel::kAll);
+};
+Status ListPatterns(const PatternsOptions& options, ErrorPrinter& errors);
+
 struct InspectOptions {
   std::string file;
   onnx::ImportOptions import;

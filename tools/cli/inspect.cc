@@ -20,22 +20,24 @@ bool OnlyLacksKernels(const Status& errors) {
   return true;
 }
 
-void PrintSummary(const ProgramSummary& summary, const InspectOptions& options) {
+void PrintSummary(ProgramSummary summary, const onnx::ModelSummary& model,
+                  const InspectOptions& options) {
+  summary.onnx_ops = model.op_counts;
   if (options.json) return WriteSummaryJson(summary, &Print);
   Print(options.dot ? SummaryDot(summary) : SummaryText(summary));
 }
 
-Status InspectBytes(const std::string& bytes, const HostContext& host,
-                    const InspectOptions& options) {
+Status InspectBytes(const std::string& bytes, const onnx::ModelSummary& model,
+                    const HostContext& host, const InspectOptions& options) {
   if (options.emit_mlir) {
     WEFT_ASSIGN_OR_RETURN(const std::string text, Decompile(bytes));
     Print(text);
   } else if (const Result<Program> program = Program::Load(host, bytes); program.ok()) {
-    PrintSummary(Summarize(*program, host), options);
+    PrintSummary(Summarize(*program, host), model, options);
   } else {
     if (!OnlyLacksKernels(program.status())) return program.status();
     WEFT_ASSIGN_OR_RETURN(const ProgramDef definition, ReadProgram(bytes, nullptr));
-    PrintSummary(Summarize(definition, host), options);
+    PrintSummary(Summarize(definition, host), model, options);
   }
   return {};
 }
@@ -43,12 +45,14 @@ Status InspectBytes(const std::string& bytes, const HostContext& host,
 }  // namespace
 
 Status Inspect(const InspectOptions& options, ErrorPrinter& errors) {
+  onnx::ModelSummary model;
+  onnx::ImportOptions import = options.import;
+  import.summary = &model;
   WEFT_ASSIGN_OR_RETURN(const auto host, MakeHost(1, options.plugins, errors));
   WEFT_ASSIGN_OR_RETURN(InputFile input, ReadInput(options.file));
-  WEFT_ASSIGN_OR_RETURN(
-      const std::string bytes,
-      CompileIfText(std::move(input), errors, {.host = host.get()}, options.import));
-  return OrAt(InspectBytes(bytes, *host, options), {.file = InputName(options.file)});
+  WEFT_ASSIGN_OR_RETURN(const std::string bytes,
+                        CompileIfText(std::move(input), errors, {.host = host.get()}, import));
+  return OrAt(InspectBytes(bytes, model, *host, options), {.file = InputName(options.file)});
 }
 
 }  // namespace weft::tools

@@ -45,6 +45,7 @@ struct ProgramSummary {
   std::string_view target;                 // Empty if it has no tensor ops.
   std::vector<FunctionSummary> functions;  // In text order, each followed by its regions.
   std::map<std::string_view, KernelSummary> kernels;
+  std::map<std::string, size_t> onnx_ops;  // Of the model that it was just compiled from, if any.
 };
 
 ProgramSummary Summarize(const Program& program, const HostContext& host);

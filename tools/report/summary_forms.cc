@@ -178,6 +178,9 @@ std::string SummaryText(const ProgramSummary& summary) {
     absl::StrAppend(&text, "  ", name, ": ", Plural(kernel.uses, "use"),
                     kernel.registered ? "" : ", not registered", "\n");
   }
+  if (!summary.onnx_ops.empty()) text += "ONNX ops\n";
+  for (const auto& [name, count] : summary.onnx_ops)
+    absl::StrAppend(&text, "  ", name, ": ", Plural(count, "node"), "\n");
   return Printable(text);
 }
 
@@ -194,6 +197,11 @@ void WriteSummaryJson(const ProgramSummary& summary, const ByteSink& sink) {
       json.attribute("name", JsonText(entry.first));
       json.attribute("uses", entry.second.uses);
       json.attribute("registered", entry.second.registered);
+    });
+    if (summary.onnx_ops.empty()) return;
+    json.attributeObject("onnx_ops", [&] {
+      for (const auto& [name, count] : summary.onnx_ops)
+        json.attribute(JsonText(name).getAsString().value_or(""), count);
     });
   });
 }

@@ -7,6 +7,7 @@
 
 #include "onnx/defs/parser.h"
 #include "onnx/defs/schema.h"
+#include "onnx/shape_inference/implementation.h"
 #include "weft/compiler/onnx/library/protos.h"
 
 namespace weft::onnx {
@@ -99,6 +100,27 @@ class LinkedLibrary final : public Library {
     return Take(body);
   } catch (const std::exception& error) {
     return Invalid(std::string("ONNX cannot make its function body: ") + error.what());
+  }
+
+  Status CheckNode(const model::Node& node, int opset) const override try {
+    if (!NewestOpset(node.domain)) return {};
+    const OpSchema* schema = OpSchemaRegistry::Schema(node.op_type, opset, node.domain);
+    if (schema == nullptr)
+      return Invalid("ONNX has no op '" + node.op_type + "' at opset " + std::to_string(opset));
+    schema->Verify(ToProto(node));
+    return {};
+  } catch (const std::exception& error) {
+    return Invalid(node.op_type + ": " + error.what());
+  }
+
+  Result<std::string> Serialize(const model::Model& model) const override try {
+    ::onnx::ModelProto proto = ToProto(model);
+    ::onnx::shape_inference::InferShapes(proto);
+    proto.mutable_graph()->clear_value_info();
+    if (proto.ByteSizeLong() > INT_MAX) return Invalid("an ONNX file may have 2 GiB");
+    return proto.SerializeAsString();
+  } catch (const std::exception& error) {
+    return Invalid(std::string("ONNX cannot infer the model's types: ") + error.what());
   }
 
   std::optional<int> NewestOpset(const std::string& domain) const override {

@@ -102,6 +102,33 @@ model::Opsets ReadOpsets(const Proto& proto) {
   return opsets;
 }
 
+void Write(const model::Data& data, TensorProto& proto) {
+  if (!data.name.empty()) proto.set_name(data.name);
+  proto.set_data_type(data.data_type);
+  proto.mutable_dims()->Add(data.dims.begin(), data.dims.end());
+  if (data.bytes != nullptr) proto.set_raw_data(*data.bytes);
+}
+
+void Write(const model::ValueInfo& info, ::onnx::ValueInfoProto& proto) {
+  proto.set_name(info.name);
+  if (info.type.shape) *proto.mutable_type() = ToProto(info.type);
+}
+
+void Write(const model::Graph& graph, const std::string& name, ::onnx::GraphProto& proto) {
+  proto.set_name(name);
+  for (const model::ValueInfo& input : graph.inputs) Write(input, *proto.add_input());
+  for (const model::ValueInfo& output : graph.outputs) Write(output, *proto.add_output());
+  for (const model::Data& data : graph.initializers) Write(data, *proto.add_initializer());
+  for (const model::Node& node : graph.nodes) *proto.add_node() = ToProto(node);
+}
+
+// That of the release which brought the opset, or 8 for an earlier one. A reader refuses a version
+// that is newer than itself.
+int64_t IrVersionFor(int64_t opset) {
+  constexpr auto kLastOpsetsFrom8 = std::to_array<int64_t>({18, 20, 22, 23, 24});
+  return 8 + (std::ranges::lower_bound(kLastOpsetsFrom8, opset) - kLastOpsetsFrom8.begin());
+}
+
 // Sets an attribute's kind and value.
 struct AttributeWriter {
   void operator()(const auto& /*other*/) const {}
@@ -118,10 +145,10 @@ struct AttributeWriter {
     Of(AttributeProto::STRINGS).mutable_strings()->Add(list.begin(), list.end());
   }
   void operator()(const model::Data& data) const {
-    TensorProto& tensor = *Of(AttributeProto::TENSOR).mutable_t();
-    tensor.set_data_type(data.data_type);
-    tensor.mutable_dims()->Add(data.dims.begin(), data.dims.end());
-    if (data.bytes != nullptr) tensor.set_raw_data(*data.bytes);
+    Write(data, *Of(AttributeProto::TENSOR).mutable_t());
+  }
+  void operator()(const std::shared_ptr<const model::Graph>& graph) const {
+    Write(*graph, name, *Of(AttributeProto::GRAPH).mutable_g());
   }
 
   AttributeProto& Of(AttributeProto::AttributeType kind) const {
@@ -197,8 +224,22 @@ model::Model Take(::onnx::ModelProto& proto) {
   return model;
 }
 
+::onnx::ModelProto ToProto(const model::Model& model) {
+  ::onnx::ModelProto proto;
+  proto.set_ir_version(IrVersionFor(model.opsets.at("")));
+  proto.set_producer_name("weft");
+  for (const auto& [domain, version] : model.opsets) {
+    ::onnx::OperatorSetIdProto& opset = *proto.add_opset_import();
+    opset.set_domain(domain);
+    opset.set_version(version);
+  }
+  Write(model.graph, "main", *proto.mutable_graph());
+  return proto;
+}
+
 ::onnx::NodeProto ToProto(const model::Node& node) {
   ::onnx::NodeProto proto;
+  proto.set_name(node.name);
   proto.set_domain(node.domain);
   proto.set_op_type(node.op_type);
   for (const std::string& name : node.inputs) proto.add_input(name);
@@ -216,6 +257,7 @@ model::Model Take(::onnx::ModelProto& proto) {
   for (const model::Dimension& dimension : *type.shape) {
     auto& dim = *shape.add_dim();
     if (dimension.extent >= 0) dim.set_dim_value(dimension.extent);
+    if (!dimension.symbol.empty()) dim.set_dim_param(dimension.symbol);
   }
   return proto;
 }

@@ -13,7 +13,8 @@ model::Function Take(::onnx::FunctionProto& proto);
 model::Data Take(::onnx::TensorProto& proto);
 model::Attribute Take(::onnx::AttributeProto& proto);
 
-// It leaves out attributes that are graphs.
+// These write tensors as raw data, and no functions.
+::onnx::ModelProto ToProto(const model::Model& model);
 ::onnx::NodeProto ToProto(const model::Node& node);
 // Of a tensor; any other type gives an empty message.
 ::onnx::TypeProto ToProto(const model::Type& type);
