@@ -1,5 +1,6 @@
 // The `onnx` dialect, which holds a model between reading and lowering. Its module has one
-// function, `main`, with an argument for each input, named by `weft.name`.
+// function, `main`, with an argument for each input, named by `weft.name`. One that weft cannot
+// take has a `reason` too.
 //
 //   onnx.node      (inputs) {domain, op_type, opset, attributes}, with a region for each subgraph
 //   onnx.constant  () {value}

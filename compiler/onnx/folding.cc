@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/MathExtras.h"
 #include "weft/compiler/onnx/tensor_data.h"
 #include "weft/compiler/onnx/value_data.h"
 #include "weft/kernels/ref/evaluate.h"
@@ -19,6 +20,8 @@ using Tensors = std::vector<Tensor>;
 
 // Enough to dequantise 8-bit weights.
 constexpr size_t kMostGrowth = 4;
+// The reference steps are slow.
+constexpr size_t kMostProductBytes = 256 << 10;
 
 Result<Tensors> Run(const Op& op, const Tensors& operands) {
   std::vector<tensor::ConstantView> views;
@@ -44,16 +47,30 @@ std::vector<Knowledge> FoldShape(const Dims& dims) {
   return Known(Tensor::Of<int64_t>({std::ssize(dims)}, dims), is_known);
 }
 
-bool IsWorthFolding(const Values& operands, std::span<const TensorType> results, bool folds_large) {
-  if (llvm::all_of(results, IsSmall) &&
-      llvm::all_of(operands, [](Value operand) { return IsSmall(operand.type()); })) {
-    return true;
-  }
-  size_t bytes = 0;
-  for (const Value operand : operands) bytes += operand.type().bytes();
-  return folds_large && llvm::all_of(results, [&](const TensorType& type) {
-           return type.bytes() <= kMostGrowth * bytes;
-         });
+bool AreSmall(const Values& operands, std::span<const TensorType> results) {
+  return llvm::all_of(results, IsSmall) &&
+         llvm::all_of(operands, [](Value operand) { return IsSmall(operand.type()); });
+}
+
+// The time that it takes grows faster than its tensors.
+bool IsProduct(OpCode code) {
+  return llvm::is_contained(
+      {kMatmul, kMatmulInteger, kConv, kConvTranspose, kDeformConv, kPool, kMaxPoolIndices, kDet},
+      code);
+}
+
+// Whether a large op on constants is worth working out. If so, it takes from `spare_bytes`.
+bool Afford(OpCode code, const Tensors& operands, std::span<const TensorType> results,
+            size_t& spare_bytes) {
+  size_t read = 0;
+  size_t written = 0;
+  for (const Tensor& operand : operands) read += operand.byte_size();
+  for (const TensorType& type : results) written = llvm::SaturatingAdd(written, type.bytes());
+  if (written > std::min(kMostGrowth * read, spare_bytes) ||
+      (IsProduct(code) && read > kMostProductBytes))
+    return false;
+  spare_bytes -= written;
+  return true;
 }
 
 // Each element of its result is one of the first operand's, or of any operand's for `concat`.
@@ -112,8 +129,15 @@ std::vector<Knowledge> FoldInPart(const Op& op, const Values& operands) {
 
 }  // namespace
 
+bool IsSmall(const TensorType& type) {
+  // A declared type may be too large to count.
+  double elements = 1;
+  for (const int64_t extent : type.dims) elements *= static_cast<double>(extent);
+  return type.is_static() && elements <= kMostSmallElements;
+}
+
 std::vector<Knowledge> Fold(const Op& op, const Values& operands,
-                            std::span<const TensorType> results, bool folds_large) {
+                            std::span<const TensorType> results, size_t& spare_bytes) {
   if (op.def->code == kShape) return FoldShape(operands[0].dims());
   if (op.def->is_random || !op.from_operands.empty() ||
       !llvm::all_of(results, [](const TensorType& type) { return type.is_static(); })) {
@@ -122,16 +146,16 @@ std::vector<Knowledge> Fold(const Op& op, const Values& operands,
   if (!llvm::all_of(operands, [](Value operand) { return DataOf(operand).is_constant(); })) {
     const bool knows_some =
         llvm::any_of(operands, [](Value operand) { return DataOf(operand).elements.has_value(); });
-    return knows_some && IsWorthFolding(operands, results, /*folds_large=*/false)
-               ? FoldInPart(op, operands)
-               : std::vector<Knowledge>();
+    return knows_some && AreSmall(operands, results) ? FoldInPart(op, operands)
+                                                     : std::vector<Knowledge>();
   }
 
   Tensors elements;
   for (const Value operand : operands) elements.push_back(*DataOf(operand).elements);
   if (op.def->is_view && op.def->code != kAssert)
     return {{*Tensor::Wrap(results[0].dtype, Shape(results[0].dims), elements[0].storage())}};
-  if (!IsWorthFolding(operands, results, folds_large)) return {};
+  if (!AreSmall(operands, results) && !Afford(op.def->code, elements, results, spare_bytes))
+    return {};
   std::vector<Knowledge> known;
   if (const Result<Tensors> folded = Run(op, elements); folded.ok()) {
     for (const Tensor& result : *folded) known.push_back({result});

@@ -2,6 +2,7 @@
 #ifndef WEFT_COMPILER_ONNX_FOLDING_H_
 #define WEFT_COMPILER_ONNX_FOLDING_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -14,9 +15,7 @@ namespace weft::onnx {
 // Shape arithmetic is on tensors of at most this many elements.
 inline constexpr int64_t kMostSmallElements = 256;
 
-inline bool IsSmall(const TensorType& type) {
-  return type.is_static() && type.elements() <= kMostSmallElements;
-}
+bool IsSmall(const TensorType& type);
 
 // As in ValueData.
 struct Knowledge {
@@ -25,10 +24,10 @@ struct Knowledge {
 };
 
 // What is known of each result of `op`, which has passed InferTypes, or else nothing. An op that
-// fails gives nothing, as it may never run. Large ones are worked out only if `folds_large` is set,
-// and then only if they do not grow by much.
+// fails gives nothing, as it may never run. A large one is worked out only if it is quick, and its
+// results do not grow by much and fit in `spare_bytes`, from which they are then taken.
 std::vector<Knowledge> Fold(const tensor::Op& op, const Values& operands,
-                            std::span<const TensorType> results, bool folds_large);
+                            std::span<const TensorType> results, size_t& spare_bytes);
 
 // As by `cast`.
 Tensor Convert(const Tensor& tensor, DType to);

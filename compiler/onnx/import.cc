@@ -64,8 +64,8 @@ Result<std::string> CompileModel(ModelFile file, const ImportOptions& import,
   const std::unique_ptr<mlir::MLIRContext> context = NewContext();
   const Module program = ImportModule(file, import, *context);
   return CompileModule(*program, options);
-} catch (const StatusError& error) {
-  return error.status().At({file.name});
+} catch (...) {
+  return CurrentExceptionStatus().At({file.name});
 }
 
 Result<Tensor> ReadTensorProto(std::string_view bytes) {

@@ -9,6 +9,7 @@
 #include "weft/compiler/onnx/branches.h"
 #include "weft/compiler/onnx/driver.h"
 #include "weft/compiler/onnx/errors.h"
+#include "weft/compiler/onnx/merge_branches.h"
 #include "weft/compiler/onnx/reader.h"
 #include "weft/compiler/onnx/sequences.h"
 #include "weft/mlir_dialects/tensor_ops.h"
@@ -100,8 +101,11 @@ mlir::OwningOpRef<mlir::ModuleOp> LowerModule(mlir::ModuleOp source, bool folds_
 
   Values arguments;
   for (const auto [i, type] : llvm::enumerate(graph.getArgumentTypes())) {
-    arguments.push_back(about("input", declared.getArgAttr(i, dialects::kNameAttribute),
-                              [&] { return Argument(writer, entry, type); }));
+    arguments.push_back(about("input", declared.getArgAttr(i, dialects::kNameAttribute), [&] {
+      if (const auto reason = declared.getArgAttrOfType<mlir::StringAttr>(i, kReasonAttribute))
+        Unsupported(reason.str());
+      return Argument(writer, entry, type);
+    }));
   }
   std::vector<mlir::Value> results;
   std::vector<mlir::DictionaryAttr> labels;
@@ -117,6 +121,7 @@ mlir::OwningOpRef<mlir::ModuleOp> LowerModule(mlir::ModuleOp source, bool folds_
       builder.getFunctionType(entry.getArgumentTypes(), mlir::ValueRange(results).getTypes()));
   if (!arguments.empty()) main.setAllArgAttrs(declared.getAllArgAttrs());
   main.setAllResultAttrs(labels);
+  MergeBranches(entry);
   return module;
 }
 

@@ -12,8 +12,8 @@
 namespace weft::onnx {
 
 // Gives a new module in the same context. Only the nodes that the outputs need are lowered. Small
-// ops on known values are always worked out; with `folds_large`, so is any op on constants whose
-// result is at most four times their size. Throws StatusError.
+// ops on known values are always worked out; with `folds_large`, so is an op on constants whose
+// result is at most four times their size, unless it is a large product. Throws StatusError.
 mlir::OwningOpRef<mlir::ModuleOp> LowerModule(mlir::ModuleOp source, bool folds_large);
 
 // The outputs of a node whose inputs are constants or absent, under that same rule of size. One

@@ -57,11 +57,15 @@ std::vector<model::ValueInfo> Arguments(const model::Graph& graph, const ImportO
   return arguments;
 }
 
-void CheckArgument(const model::Type& type) {
-  if (type.data_type == 0) Unsupported("it must be a tensor, a sequence of them or an optional");
+// Why weft cannot take an input of this type. Empty if it can.
+std::string Refusal(const model::Type& type) try {
+  if (type.data_type == 0) return "it must be a tensor, a sequence of them or an optional";
   ElementType(type.data_type);
-  if (!type.shape && !type.is_sequence)
-    Unsupported("it has no shape, and weft needs its rank; its extents may be symbolic");
+  return type.shape || type.is_sequence
+             ? ""
+             : "it has no shape, and weft needs its rank; its extents may be symbolic";
+} catch (const StatusError& error) {
+  return error.what();
 }
 
 }  // namespace
@@ -80,10 +84,12 @@ mlir::OwningOpRef<mlir::ModuleOp> ReadModule(const model::Model& model, const So
   std::vector<mlir::Type> types;
   std::vector<mlir::DictionaryAttr> labels;
   for (const model::ValueInfo& argument : arguments) {
-    About("input '" + argument.name + "'", [&] { CheckArgument(argument.type); });
     types.push_back(ToMlirType(argument.type, &context));
-    labels.push_back(builder.getDictionaryAttr(
-        builder.getNamedAttr(dialects::kNameAttribute, builder.getStringAttr(argument.name))));
+    mlir::NamedAttrList label;
+    label.set(dialects::kNameAttribute, builder.getStringAttr(argument.name));
+    if (const std::string reason = Refusal(argument.type); !reason.empty())
+      label.set(kReasonAttribute, builder.getStringAttr(reason));
+    labels.push_back(label.getDictionary(&context));
   }
   auto main = builder.create<FuncOp>(location, "main", builder.getFunctionType(types, {}));
   main.setAllArgAttrs(labels);

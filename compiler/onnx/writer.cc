@@ -16,6 +16,10 @@ using tensor::AttributeValue;
 using Ints = std::vector<int64_t>;
 using Floats = std::vector<double>;
 
+// Folding may make this much, and so much more for each byte of the model's own constants.
+constexpr size_t kSpareBytes = size_t{64} << 20;
+constexpr size_t kSpareBytesPerByte = 16;
+
 bool IsAbsent(const Operand& operand) {
   const Value* value = std::get_if<Value>(&operand.held);
   return value != nullptr && !*value;
@@ -62,7 +66,11 @@ bool DoesNothing(const tensor::Op& op, const Values& operands, const TensorType&
 }  // namespace
 
 Writer::Writer(mlir::Block& entry, mlir::Location location, bool folds_large)
-    : builder(location.getContext()), location(location), entry_(entry), folds_large_(folds_large) {
+    : builder(location.getContext()),
+      location(location),
+      entry_(entry),
+      folds_large_(folds_large),
+      spare_bytes_(folds_large ? kSpareBytes : 0) {
   builder.getContext()->getOrLoadDialect(dialects::kTensorDialect);
   builder.setInsertionPointToEnd(&entry);
 }
@@ -77,6 +85,7 @@ Value Writer::FromIr(mlir::Value ir) {
 }
 
 Value Writer::Constant(const Tensor& tensor, mlir::TypedAttr attribute) {
+  if (folds_large_ && attribute) spare_bytes_ += kSpareBytesPerByte * tensor.byte_size();
   return New({.type = TypeOf(tensor), .elements = tensor, .attribute = attribute});
 }
 
@@ -167,7 +176,7 @@ Values Writer::EmitAll(OpCode code, const Operands& operands, const Attributes& 
       About(op.def->name, [&] { return *tensor::InferTypes(op, operand_types); });
   if (DoesNothing(op, values, types[0])) return {values[0]};
 
-  std::vector<Knowledge> known = Fold(op, values, types, folds_large_);
+  std::vector<Knowledge> known = Fold(op, values, types, spare_bytes_);
   Values results;
   if (!known.empty() && known[0].is_known.empty()) {
     for (const Knowledge& each : known) results.push_back(Constant(each.elements));

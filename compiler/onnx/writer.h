@@ -59,6 +59,7 @@ class Writer {
 
   mlir::Block& entry_;
   const bool folds_large_;
+  size_t spare_bytes_;  // For large constants that are worked out.
   std::deque<ValueData> values_;
   llvm::DenseMap<mlir::Attribute, mlir::Value> constants_;
 };
