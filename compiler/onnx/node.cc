@@ -122,4 +122,8 @@ Values Node::Loop(Value count, const Values& carried, LoopBody body) const {
 
 Values Node::ExpandFunctionBody() const { return data_.driver.ExpandFunctionBody(*this); }
 
+Value Node::Apply(std::string_view name, const Values& arguments) const {
+  return data_.driver.Lower(Subgraph(*this, name, arguments.size(), 1), arguments).front();
+}
+
 }  // namespace weft::onnx

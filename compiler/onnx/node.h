@@ -82,6 +82,8 @@ class Node {
 
   // The results of the function body in the op's schema, for the cases that a lowering leaves.
   Values ExpandFunctionBody() const;
+  // The one result of the subgraph that is the attribute `name`.
+  Value Apply(std::string_view name, const Values& arguments) const;
 
   NodeData& data() const { return data_; }
 

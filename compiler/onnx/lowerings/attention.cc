@@ -1,4 +1,4 @@
-// Attention. Unlike its schema's body, this neither repeats nor scales the keys and values.
+// Attention and FlexAttention. Unlike their schemas' bodies, these do not repeat shared heads.
 #include "absl/strings/str_cat.h"
 #include "weft/compiler/onnx/lowerings/families.h"
 #include "weft/compiler/onnx/lowerings/idioms.h"
@@ -99,8 +99,24 @@ Values Attention(Node& n) {
   return {y, key, value, Values{scores, capped, masked, weights}[stage]};
 }
 
+Values FlexAttention(Node& n) {
+  const auto modified = [&](std::string_view name, Value x) {
+    return n.Has(name) ? CheckShape(n, n.Apply(name, {x}), Extents(x, 0, 4), name) : x;
+  };
+  const Value query = n.input(0);
+  CheckRank(query, 4, "Q");
+  CheckRank(n.input(2), 4, "V");
+  const DType precision = TypeAttribute(n, "softmax_precision", WorkingType(query.dtype()));
+  const Value scores = modified("score_mod", Scores(n, query, n.input(1)).Cast(precision));
+  const Value weights = modified("prob_mod", n.Emit(kSoftmax, {scores}));
+  return {GroupedProduct(n, weights, n.input(2).Cast(precision)).Cast(query.dtype())};
+}
+
 }  // namespace
 
-void AddAttention(Lowerings& lowerings) { lowerings.Add("Attention", Attention); }
+void AddAttention(Lowerings& lowerings) {
+  lowerings.Add("Attention", Attention);
+  lowerings.Add("ai.onnx.preview", "FlexAttention", FlexAttention);
+}
 
 }  // namespace weft::onnx

@@ -21,7 +21,14 @@ Values ScatterElements(Node& n) {
 }
 
 Values ScatterNd(Node& n) {
-  return {n.Emit(kScatterNd, n.inputs(), {{"reduction", n.String("reduction", "none")}})};
+  Value indices = n.input(1);
+  if (indices.dim(-1) == kDynamic) {  // The three ranks tell what it must be.
+    const int64_t last = indices.rank() - 1;
+    const int64_t depth = std::max<int64_t>(last + n.input(0).rank() - n.input(2).rank(), 0);
+    indices = Reshape(n, indices, Join({Extents(indices, 0, last), {depth}}));
+  }
+  return {n.Emit(kScatterNd, {n.input(0), indices, n.input(2)},
+                 {{"reduction", n.String("reduction", "none")}})};
 }
 
 Values TensorScatter(Node& n) {

@@ -46,7 +46,7 @@ Values LinearClassifier(Node& n) {
   if (count == 0)
     count = n.input(0).dim(-1) == std::ssize(n.Floats("coefficients")) ? 1 : ClassCount(n);
   const Value scores = WithOpposite(n, LinearScores(n, count));
-  return Classified(n, scores, scores);
+  return Classified(n, scores);
 }
 
 // [rows, support vectors]. It is in f64, as a distance is the difference of much larger sums.
@@ -173,15 +173,15 @@ Values SvmClassifier(Node& n) {
   const Integers sizes = n.Ints("vectors_per_class");
   if (sizes.empty()) {
     const Value scores = MachineScores(n, 0, classes);
-    return Classified(n, scores, scores);
+    return Classified(n, scores);
   }
   const Pairs pairs(n, classes);
   const Value decisions = Decisions(n, pairs, sizes);
   const Value winners = Where(decisions > 0, pairs.first, pairs.second);
   const Value votes = SumIntoColumns(n, Fill(n, kI64, 1, {winners.Shape()}), winners, classes);
   const bool has_chances = !n.Floats("prob_a").empty();
-  return Classified(n, votes,
-                    has_chances ? CoupledChances(n, pairs, decisions) : WithOpposite(n, decisions));
+  return Classified(
+      n, has_chances ? CoupledChances(n, pairs, decisions) : WithOpposite(n, decisions), votes);
 }
 
 }  // namespace

@@ -55,12 +55,14 @@ int64_t ClassCount(const Node& n) {
   return static_cast<int64_t>(count);
 }
 
-Values Classified(const Node& n, Value merit, Value scores) {
+Values Classified(const Node& n, Value scores, Value votes) {
   Values outputs = {Value(), Transformed(n, scores).Cast(kF32)};
   if (!n.Wants(0)) return outputs;
   const Integers labels = IntegerLabels(n);
   if (labels.empty())
     Refuse("labels that are strings are not supported; fit the model on integer labels");
+  // The other transforms keep the scores' order, but may round two to the same.
+  Value merit = votes ? votes : n.String("post_transform") == "SOFTMAX_ZERO" ? outputs[1] : scores;
   merit = CheckShape(n, merit, {merit.Extent(0), labels.size()}, "Z");
   outputs[0] = Gather(n, n.Constant(kI64, labels),
                       n.Emit(kArgMax, {merit}, {{"axis", 1}, {"keep_dims", false}}));

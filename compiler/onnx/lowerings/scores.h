@@ -17,8 +17,9 @@ Value Transformed(const Node& n, Value scores, std::string_view transform);
 Value Transformed(const Node& n, Value scores);
 
 int64_t ClassCount(const Node& n);
-// A classifier's two outputs: the label of each row's largest `merit`, and its transformed scores.
-Values Classified(const Node& n, Value merit, Value scores);
+// A classifier's two outputs: each row's label, and its transformed scores. The label is that of
+// the class with the most votes, or if those are absent, with the best score.
+Values Classified(const Node& n, Value scores, Value votes = {});
 
 }  // namespace weft::onnx
 

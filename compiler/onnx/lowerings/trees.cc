@@ -141,10 +141,13 @@ Value ScoresByIds(const Node& n, const std::string& prefix, const Integers& targ
                    entries[if_true], entries[if_false]);
   }
 
+  // A root is the first node that is no child. A leaf is one only if it starts its tree.
   Integers roots;
+  absl::flat_hash_set<int64_t> started;
   absl::flat_hash_set<int64_t> rooted;
   for (size_t i = 0; i < count; ++i) {
-    if (!is_child[i] && rooted.insert(trees[i]).second) roots.push_back(entries[i]);
+    const bool may_be_root = started.insert(trees[i]).second || modes[i] != "LEAF";
+    if (may_be_root && !is_child[i] && rooted.insert(trees[i]).second) roots.push_back(entries[i]);
   }
   for (const int64_t tree : trees) {
     if (!rooted.contains(tree)) Refuse(absl::StrCat("tree ", tree, " has a cycle, and no root"));
@@ -174,7 +177,7 @@ Values TreeEnsembleClassifier(Node& n) {
   Numbers base = FloatsOrTensor(n, "base_values");
   if (classes != 2 || voted.empty() || std::ranges::min(voted) != std::ranges::max(voted)) {
     const Value scores = PlusBase(n, ScoresByIds(n, "class", voted, classes, "sum"), base);
-    return Classified(n, scores, scores);
+    return Classified(n, scores);
   }
   // With two classes, exporters vote only for the second, whichever id they give it. Its score is a
   // chance if nothing is to make it one and no vote is negative, and otherwise a margin.
@@ -185,7 +188,7 @@ Values TreeEnsembleClassifier(Node& n) {
       transform == "PROBIT" ||
       (transform == "NONE" && std::ranges::min(FloatsOrTensor(n, "class_weights")) >= 0);
   const Value scores = Concat(n, {is_chance ? 1 - second : -second, second}, 1);
-  return Classified(n, scores, scores);
+  return Classified(n, scores);
 }
 
 std::string_view Numbered(const Node& n, std::string_view name,
