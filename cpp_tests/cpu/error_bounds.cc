@@ -119,6 +119,10 @@ Numbers Bounds(const Op& op, const std::vector<Value>& operands, const Numbers& 
       const TensorType& weights = operands[1].type;
       return SumBounds(op, operands, 1.0 * weights.elements() / weights.dims[0], kU, kF32.most);
     }
+    case kConvTranspose: {
+      const TensorType& weights = operands[1].type;
+      return SumBounds(op, operands, 1.0 * weights.elements() / weights.dims[1], kU, kF32.most);
+    }
     case kPool: {
       double taps = 1;
       for (const int64_t extent : op.Get<std::vector<int64_t>>("window")) taps *= extent;
@@ -164,6 +168,7 @@ bool IsExact(const Op& op, DType result) {
     case kReduceProd:
     case kMatmul:
     case kConv:
+    case kConvTranspose:
     case kSoftmax:
     case kLogSoftmax:
       return false;

@@ -18,6 +18,7 @@ bool IsFloat(DType dtype) { return dtype >= WEFT_DTYPE_F16; }
 
 int64_t MultipliesPerResult(const DrawnOp& drawn) {
   const TensorType& last = drawn.operands[drawn.operands.size() > 1 ? 1 : 0];
+  if (drawn.op.def->code == kConvTranspose) return last.elements();
   if (drawn.op.def->code == kConv) return last.elements() / std::max<int64_t>(last.dims[0], 1);
   return drawn.op.def->code == kMatmul || drawn.op.def->code == kMatmulInteger
              ? drawn.operands[0].dims.back()
@@ -127,9 +128,14 @@ void Dice::DrawWindow(DrawnOp& drawn) {
   op.Set("groups", groups);
   TensorType weights = {x.dtype,
                         {groups * (groups > 2 ? Between(1, 2) : DrawExtent()), x.dims[1] / groups}};
+  const int64_t filters = weights.dims[0];
+  if (op.def->code == kConvTranspose) {
+    weights.dims = {x.dims[1], filters / groups};
+    if (OneIn(2)) op.Set("output_padding", draw(axes, 0, 2));
+  }
   weights.dims.insert(weights.dims.end(), window.begin(), window.end());
   drawn.operands.push_back(weights);
-  if (OneIn(2)) drawn.operands.push_back({x.dtype, {weights.dims[0]}});
+  if (OneIn(2)) drawn.operands.push_back({x.dtype, {filters}});
 }
 
 void Dice::DrawSlice(DrawnOp& drawn) {
@@ -227,6 +233,7 @@ void Dice::DrawDetails(DrawnOp& drawn) {
       return;
     }
     case kConv:
+    case kConvTranspose:
     case kPool:
       return DrawWindow(drawn);
     default:
@@ -239,7 +246,7 @@ void Dice::DrawDetails(DrawnOp& drawn) {
 }
 
 bool Dice::CanDraw(OpCode code) {
-  return code <= kResize || code == kExpand || code == kMatmulInteger;
+  return code <= kResize || code == kExpand || code == kConvTranspose || code == kMatmulInteger;
 }
 
 std::optional<DrawnOp> Dice::DrawOp(OpCode code, const TensorType& x) {

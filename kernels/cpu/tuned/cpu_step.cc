@@ -59,6 +59,7 @@ std::optional<Step> MakeStep(const Problem& problem) {
     case kMatmulInteger:
       return MakeIntegerMatmulStep(problem);
     case kConv:
+    case kConvTranspose:
       return MakeF32Step(problem, MakeConvStep);
     case kPool:
       return MakeF32Step(problem, MakePoolStep);

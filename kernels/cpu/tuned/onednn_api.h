@@ -10,31 +10,32 @@
 #include "oneapi/dnnl/dnnl_threadpool.h"
 #include "weft/host_context/library/dynamic_library.h"
 
-#define WEFT_ONEDNN_FUNCTIONS(X)                    \
-  X(dnnl_convolution_forward_primitive_desc_create) \
-  X(dnnl_engine_create)                             \
-  X(dnnl_matmul_primitive_desc_create)              \
-  X(dnnl_memory_create)                             \
-  X(dnnl_memory_set_data_handle)                    \
-  X(dnnl_memory_desc_clone)                         \
-  X(dnnl_memory_desc_create_with_strides)           \
-  X(dnnl_memory_desc_create_with_tag)               \
-  X(dnnl_memory_desc_destroy)                       \
-  X(dnnl_memory_desc_equal)                         \
-  X(dnnl_memory_desc_get_size)                      \
-  X(dnnl_memory_destroy)                            \
-  X(dnnl_primitive_attr_create)                     \
-  X(dnnl_primitive_attr_set_fpmath_mode)            \
-  X(dnnl_primitive_attr_set_scratchpad_mode)        \
-  X(dnnl_primitive_create)                          \
-  X(dnnl_primitive_desc_destroy)                    \
-  X(dnnl_primitive_desc_query_md)                   \
-  X(dnnl_primitive_destroy)                         \
-  X(dnnl_primitive_execute)                         \
-  X(dnnl_reorder_primitive_desc_create)             \
-  X(dnnl_status2str)                                \
-  X(dnnl_stream_destroy)                            \
-  X(dnnl_threadpool_interop_set_max_concurrency)    \
+#define WEFT_ONEDNN_FUNCTIONS(X)                      \
+  X(dnnl_convolution_forward_primitive_desc_create)   \
+  X(dnnl_deconvolution_forward_primitive_desc_create) \
+  X(dnnl_engine_create)                               \
+  X(dnnl_matmul_primitive_desc_create)                \
+  X(dnnl_memory_create)                               \
+  X(dnnl_memory_set_data_handle)                      \
+  X(dnnl_memory_desc_clone)                           \
+  X(dnnl_memory_desc_create_with_strides)             \
+  X(dnnl_memory_desc_create_with_tag)                 \
+  X(dnnl_memory_desc_destroy)                         \
+  X(dnnl_memory_desc_equal)                           \
+  X(dnnl_memory_desc_get_size)                        \
+  X(dnnl_memory_destroy)                              \
+  X(dnnl_primitive_attr_create)                       \
+  X(dnnl_primitive_attr_set_fpmath_mode)              \
+  X(dnnl_primitive_attr_set_scratchpad_mode)          \
+  X(dnnl_primitive_create)                            \
+  X(dnnl_primitive_desc_destroy)                      \
+  X(dnnl_primitive_desc_query_md)                     \
+  X(dnnl_primitive_destroy)                           \
+  X(dnnl_primitive_execute)                           \
+  X(dnnl_reorder_primitive_desc_create)               \
+  X(dnnl_status2str)                                  \
+  X(dnnl_stream_destroy)                              \
+  X(dnnl_threadpool_interop_set_max_concurrency)      \
   X(dnnl_threadpool_interop_stream_create)
 
 namespace weft::tensor::tuned {

@@ -228,9 +228,10 @@ struct PrimitiveStep {
   std::unique_ptr<IdleStreams> idle = std::make_unique<IdleStreams>();
 };
 
-Owned<dnnl_memory_desc_t> RowMajor(const Dims& dims) {
-  return Create(OneDnn().dnnl_memory_desc_create_with_strides, static_cast<int>(dims.size()),
-                dims.data(), dnnl_f32, nullptr);
+Owned<dnnl_memory_desc_t> OwnLayout(const PrimitiveTensor& tensor) {
+  return Create(OneDnn().dnnl_memory_desc_create_with_strides, static_cast<int>(tensor.dims.size()),
+                tensor.dims.data(), dnnl_f32,
+                tensor.strides.empty() ? nullptr : tensor.strides.data());
 }
 
 Owned<dnnl_memory_desc_t> AnyLayout(const Dims& dims) {
@@ -247,7 +248,7 @@ Step MakePrimitiveStep(
   std::vector<Owned<dnnl_memory_desc_t>> owners;
   std::vector<Layout> offered;
   for (const PrimitiveTensor& tensor : tensors) {
-    owners.push_back(tensor.has_free_layout ? AnyLayout(tensor.dims) : RowMajor(tensor.dims));
+    owners.push_back(tensor.has_free_layout ? AnyLayout(tensor.dims) : OwnLayout(tensor));
     offered.push_back(owners.back().get());
   }
   PrimitiveStep step = {Primitive(describe(offered)), problem.threads};
@@ -255,7 +256,7 @@ Step MakePrimitiveStep(
   size_t scratch_bytes = step.primitive.scratch_bytes();
   for (size_t i = 0; i < tensors.size(); ++i) {
     Passage& passage = step.passages.emplace_back(Passage{tensors[i].role});
-    const auto ours = RowMajor(tensors[i].dims);
+    const auto ours = OwnLayout(tensors[i]);
     const Layout chosen = step.primitive.LayoutOf(passage.role);
     if (OneDnn().dnnl_memory_desc_equal(ours.get(), chosen) != 0) continue;
     const bool is_result = i == problem.operands.size();

@@ -2,7 +2,9 @@
 #ifndef WEFT_KERNELS_CPU_TUNED_ONEDNN_STEP_H_
 #define WEFT_KERNELS_CPU_TUNED_ONEDNN_STEP_H_
 
+#include <cstdint>
 #include <span>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "weft/kernels/cpu/tuned/onednn_api.h"
@@ -17,6 +19,8 @@ struct PrimitiveTensor {
   // Whether the primitive may choose another layout than row-major. The step then converts to it:
   // once for a constant, and else on each run.
   bool has_free_layout;
+  // Where its elements are, if it is not row-major in `dims`.
+  std::vector<int64_t> strides = {};
 };
 
 // `tensors` are the operands and then the result. `describe` gets a layout for each.

@@ -127,12 +127,31 @@ Step LargeMatmul(const Problem& problem, const LoopNest& batch, ProductShape sha
   });
 }
 
+int64_t SpanOf(const WindowAxis& axis) { return ((axis.taps - 1) * axis.dilation) + 1; }
+
+// oneDNN has any groups first, and then the filters before the channels.
+PrimitiveTensor FiltersOf(const Problem& problem) {
+  Dims dims = problem.operands[1].dims;
+  const int64_t groups = problem.op.Get<int64_t>("groups");
+  if (groups != 1) {
+    dims[0] /= groups;
+    dims.insert(dims.begin(), groups);
+  }
+  if (problem.op.def->code != OpCode::kConvTranspose) return {DNNL_ARG_WEIGHTS, dims, true};
+  Dims strides = StridesOf(dims);
+  const size_t first = groups != 1 ? 1 : 0;
+  std::swap(dims[first], dims[first + 1]);
+  std::swap(strides[first], strides[first + 1]);
+  return {DNNL_ARG_WEIGHTS, dims, true, {strides.begin(), strides.end()}};
+}
+
 // oneDNN keeps these numbers in an int, and is slow on a window that covers only padding.
 bool SuitsOneDnn(const WindowAxis& axis) {
   constexpr int64_t kMost = 1 << 24;
-  const int64_t span = ((axis.taps - 1) * axis.dilation) + 1;
+  const int64_t span = SpanOf(axis);
   return std::max({axis.input, axis.stride, axis.dilation, span}) <= kMost &&
-         std::max(axis.pad_before, axis.pad_after) < span;
+         std::max(axis.pad_before, axis.pad_after) < span && axis.pad_before >= 0 &&
+         axis.pad_after > -axis.stride;
 }
 
 // Some of oneDNN's kernels multiply the padding's zeros by the weights. If a weight is not finite
@@ -182,20 +201,24 @@ std::optional<Step> MakeIntegerMatmulStep(const Problem& problem) {
 }
 
 std::optional<Step> MakeConvStep(const Problem& problem) {
-  const PerAxis<WindowAxis> axes = WindowAxes(problem.op, problem.operands);
-  Dims weights = problem.operands[1].dims;
+  const bool is_transposed = problem.op.def->code == OpCode::kConvTranspose;
+  PerAxis<WindowAxis> axes = WindowAxes(problem.op, problem.operands);
+  // Of the tensor that has an element for each window.
+  const int64_t elements = (is_transposed ? problem.operands[0] : problem.results[0]).elements();
   const double work =
-      static_cast<double>(problem.results[0].elements()) * Product(std::span(weights).subspan(1));
+      static_cast<double>(elements) * Product(std::span(problem.operands[1].dims).subspan(1));
+  if (is_transposed) {
+    // oneDNN takes any `output_padding` as a lesser pad.
+    for (WindowAxis& axis : axes)
+      axis.pad_after =
+          ((axis.output - 1) * axis.stride) + SpanOf(axis) - axis.input - axis.pad_before;
+  }
   if (work < kLeastOneDnnConv || axes.size() > 3 || !std::ranges::all_of(axes, SuitsOneDnn))
     return std::nullopt;
 
-  if (const int64_t groups = problem.op.Get<int64_t>("groups"); groups != 1) {
-    weights[0] /= groups;
-    weights.insert(weights.begin(), groups);
-  }
   const bool has_bias = problem.operands.size() == 3;
   std::vector<PrimitiveTensor> tensors = {{DNNL_ARG_SRC, problem.operands[0].dims, true},
-                                          {DNNL_ARG_WEIGHTS, weights, true}};
+                                          FiltersOf(problem)};
   if (has_bias) tensors.push_back({DNNL_ARG_BIAS, problem.operands[2].dims, false});
   tensors.push_back({DNNL_ARG_DST, problem.results[0].dims, true});
 
@@ -208,12 +231,15 @@ std::optional<Step> MakeConvStep(const Problem& problem) {
   }
   Step step = MakePrimitiveStep(problem, tensors, [&](auto layouts) {
     const OneDnnApi& api = OneDnn();
-    return Create(api.dnnl_convolution_forward_primitive_desc_create, api.engine,
-                  dnnl_forward_inference, dnnl_convolution_direct, layouts[0], layouts[1],
-                  has_bias ? layouts[2] : nullptr, layouts.back(), strides.data(), gaps.data(),
-                  pads_before.data(), pads_after.data(), api.attributes);
+    return Create(is_transposed ? api.dnnl_deconvolution_forward_primitive_desc_create
+                                : api.dnnl_convolution_forward_primitive_desc_create,
+                  api.engine, dnnl_forward_inference,
+                  is_transposed ? dnnl_deconvolution_direct : dnnl_convolution_direct, layouts[0],
+                  layouts[1], has_bias ? layouts[2] : nullptr, layouts.back(), strides.data(),
+                  gaps.data(), pads_before.data(), pads_after.data(), api.attributes);
   });
-  if (std::ranges::max(pads_before) == 0 && std::ranges::max(pads_after) == 0) return step;
+  if (!is_transposed && std::ranges::max(pads_before) == 0 && std::ranges::max(pads_after) == 0)
+    return step;
   return OnlyWithFiniteWeights(problem, std::move(step));
 }
 
