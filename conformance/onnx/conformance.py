@@ -37,7 +37,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("filter", nargs="?", default="", help="a regular expression for names")
     parser.add_argument("--cases", type=Path, metavar="DIR", help="also run the cases in DIR")
     parser.add_argument("--plain", action="store_true", help="skip the other forms of each case")
-    parser.add_argument("--patterns", help="the level or names of patterns, as for weft run")
+    parser.add_argument("--patterns", default="default", help="as for weft run")
     parser.add_argument("--verbose", action="store_true", help="show why each refusal happened")
     parser.add_argument(
         "--update", action="store_true", help="rewrite passing.txt and the table of ops"
@@ -62,13 +62,14 @@ def run_forms(arguments: argparse.Namespace, scratch: Path, case: Case) -> Outco
     forms = dict.fromkeys(TARGETS, case)
     if not arguments.plain:
         forms.update(other_forms(case))
-    patterns = ["--patterns", arguments.patterns] if arguments.patterns else []
+        forms["unrewritten"] = forms.get("weights", case)
     outcomes = {}
     for name, form in forms.items():
         if arguments.keep:
             runner.folder = arguments.keep / case.name / name
         target = name if name in TARGETS else "cpu"
-        outcomes[name] = runner.run(form, ["--target", target, *patterns])
+        patterns = "none" if name == "unrewritten" else arguments.patterns
+        outcomes[name] = runner.run(form, ["--target", target, "--patterns", patterns])
     return outcomes
 
 

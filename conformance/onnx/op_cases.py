@@ -161,7 +161,7 @@ def quantised() -> Iterator[Case]:
     x, w = integers(np.uint8, 1, 2, 4, 4), integers(np.int8, 3, 2, 2, 2)
     x_zero, w_zero, bias = np.uint8(120), np.int8([1, -2, 3]), np.int32([100, -2000, 7])
     centred = [f32(x) - 120, f32(w) - w_zero[:, None, None, None], f32(bias)]
-    [sums] = node_case("Conv-11", centred, pads=[1, 0, 0, 1]).expected
+    sums = f32(node_case("Conv-11", centred, pads=[1, 0, 0, 1]).expected[0])
     scales = f32([1 / 64, 1 / 128, 1 / 256])
     expected = np.uint8(np.clip(np.rint(sums * scales[:, None, None] / 4) + 99, 0, 255))
     inputs = [x, f32(0.5), x_zero, w, scales, w_zero, f32(2), np.uint8(99), bias]
