@@ -33,7 +33,7 @@ class Library {
 
   // Against its schema. A node of a domain that ONNX does not define always passes.
   virtual Status CheckNode(const model::Node& node, int opset) const = 0;
-  // A ModelProto, without the functions. ONNX infers the types of the outputs that have none.
+  // A ModelProto, without the functions.
   virtual Result<std::string> Serialize(const model::Model& model) const = 0;
 
   // Nothing for a domain that ONNX does not define.

@@ -154,6 +154,25 @@ TEST(ModelBuilderTest, ASubgraphReadsTheGraphAroundIt) {
   EXPECT_REFUSED(body.AddNode("Loop", {count, "", x}, {{"body", body}}), "the node's own graph");
 }
 
+TEST(ModelBuilderTest, AnOutputGetsTheTypeThatItWouldBeDeclaredWith) {
+  const auto bytes = [](bool is_declared) {
+    ModelBuilder builder(21);
+    const std::string y = builder.AddNode("IsNaN", {builder.AddInput("x", kF32, {2, 3})});
+    is_declared ? builder.AddOutput(y, WEFT_DTYPE_I1, {2, 3}) : builder.AddOutput(y);
+    return builder.ToBytes();
+  };
+  EXPECT_EQ(bytes(false), bytes(true));
+}
+
+TEST(ModelBuilderTest, AnInvalidModelIsWrittenAndThenRefused) {
+  ModelBuilder builder(23);
+  const std::string x = builder.AddInput("x", kF32, {1, 2, 4});
+  builder.AddOutput(
+      builder.AddNode("Attention", {x, x, x}, {{"q_num_heads", 0}, {"kv_num_heads", 0}}));
+  const std::string bytes = builder.ToBytes();
+  EXPECT_REFUSED(PreparedModel::FromBytes(bytes), "(Attention)");
+}
+
 TEST(ModelBuilderTest, AMistakeIsRefusedAtItsCallAndChangesNothing) {
   EXPECT_REFUSED(ModelBuilder(1000), "an opset of 'ai.onnx' must be from 1 to");
   ModelBuilder builder(13);

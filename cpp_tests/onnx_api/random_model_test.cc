@@ -28,6 +28,7 @@ class RandomModel {
       (this->*kSteps[Below(kSteps.size())])(source);
     }
     builder_.AddOutput(images_.back().name);
+    bytes_ = builder_.ToBytes();
     for (const Image& image : images_) {
       if (Below(6) == 0) inner_.push_back(image.name);
     }
@@ -35,8 +36,7 @@ class RandomModel {
 
   PreparedModel Prepare(Patterns patterns) const {
     return PreparedModel::FromBytes(
-        builder_.ToBytes(),
-        {.patterns = patterns.EnableRuntimeAsserts(false), .extra_outputs = inner_});
+        bytes_, {.patterns = patterns.EnableRuntimeAsserts(false), .extra_outputs = inner_});
   }
 
  private:
@@ -146,6 +146,7 @@ class RandomModel {
   std::mt19937 random_;
   const int opset_ = std::array{9, 13, 19}[Below(3)];
   ModelBuilder builder_ = ModelBuilder(opset_);
+  std::string bytes_;
   std::vector<Image> images_;
   std::vector<std::string> inner_;
   int constants_ = 0;

@@ -108,7 +108,7 @@ class WEFT_EXPORT ModelBuilder {
                       const std::vector<NodeAttribute>& attributes = {},
                       Caller caller = Caller::current());
 
-  // Its type is left to ONNX's shape inference.
+  // The first form works out the type if weft can run the model, and else writes none.
   void AddOutput(const std::string& name, Caller caller = Caller::current());
   void AddOutput(const std::string& name, DType dtype, const std::vector<Extent>& shape,
                  Caller caller = Caller::current());

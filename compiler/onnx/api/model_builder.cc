@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <set>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "weft/compiler/graph/errors.h"
+#include "weft/compiler/graph/ir.h"
 #include "weft/compiler/onnx/library.h"
 #include "weft/host_context/nearest_name.h"
 #include "weft/onnx_builder.h"
@@ -47,6 +49,29 @@ model::Data DataOf(const std::string& name, const Tensor& tensor) {
 }
 
 std::string DomainOf(const std::string& spelt) { return spelt == "ai.onnx" ? "" : spelt; }
+
+// By importing the model, since ONNX's own inference crashes on some invalid nodes.
+void InferOutputTypes(model::Model& model) try {
+  const auto is_typed = [](const model::ValueInfo& output) { return output.type.data_type != 0; };
+  if (std::ranges::all_of(model.graph.outputs, is_typed)) return;
+  ModelSummary summary;
+  ImportOptions options = {{Patterns(PatternLevel::kNone)}, {}, &summary};
+  for (const model::ValueInfo& input : model.graph.inputs)
+    options.given_inputs.push_back(input.name);
+  const graph::Ir program({"", *Library::Get().Serialize(model)}, options);
+
+  std::map<std::string_view, model::Type> types;
+  for (size_t i = 0; const graph::Shape& shape : program.signature().outputs) {
+    std::vector<model::Dimension> dimensions;
+    for (const int64_t length : shape.lengths()) dimensions.push_back({length});
+    types[summary.output_names[i++]] = {DataTypeOf(shape.type()), std::move(dimensions)};
+  }
+  for (model::ValueInfo& output : model.graph.outputs) {
+    if (!is_typed(output)) output.type = types.at(output.name);
+  }
+} catch (const StatusError&) {
+  // A model that weft cannot run can still be written.
+}
 
 }  // namespace
 
@@ -117,7 +142,9 @@ class ModelBuilder::Graph {
   std::string ToBytes() const {
     if (outer_ != nullptr) Fail("a subgraph is not a model; give it to a node, as an attribute");
     if (graph_.outputs.empty()) Fail("the model has no outputs; call AddOutput first");
-    return *Library::Get().Serialize({shared_->opsets, graph_});
+    model::Model model = {shared_->opsets, graph_};
+    InferOutputTypes(model);
+    return *Library::Get().Serialize(model);
   }
 
  private:

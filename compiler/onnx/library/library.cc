@@ -7,7 +7,6 @@
 
 #include "onnx/defs/parser.h"
 #include "onnx/defs/schema.h"
-#include "onnx/shape_inference/implementation.h"
 #include "weft/compiler/onnx/library/protos.h"
 
 namespace weft::onnx {
@@ -113,14 +112,10 @@ class LinkedLibrary final : public Library {
     return Invalid(node.op_type + ": " + error.what());
   }
 
-  Result<std::string> Serialize(const model::Model& model) const override try {
-    ::onnx::ModelProto proto = ToProto(model);
-    ::onnx::shape_inference::InferShapes(proto);
-    proto.mutable_graph()->clear_value_info();
+  Result<std::string> Serialize(const model::Model& model) const override {
+    const ::onnx::ModelProto proto = ToProto(model);
     if (proto.ByteSizeLong() > INT_MAX) return Invalid("an ONNX file may have 2 GiB");
     return proto.SerializeAsString();
-  } catch (const std::exception& error) {
-    return Invalid(std::string("ONNX cannot infer the model's types: ") + error.what());
   }
 
   std::optional<int> NewestOpset(const std::string& domain) const override {

@@ -21,7 +21,7 @@ mlir::Value NewConstant(mlir::PatternRewriter& rewriter, NodeOp near, const Tens
 }
 
 bool FoldConstants(NodeOp node, mlir::PatternRewriter& rewriter, Weights& weights) {
-  if (!node || node->use_empty()) return false;
+  if (!node || IsUnread(node.get())) return false;
   size_t bytes = 0;
   for (size_t i = 0; i < node->getNumOperands(); ++i) {
     const mlir::TypedAttr constant = ConstantOf(node.input(i));

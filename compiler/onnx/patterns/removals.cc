@@ -133,7 +133,7 @@ bool RemoveTranspose(mlir::Operation* op, mlir::PatternRewriter& rewriter) {
 
 Rule DeadCodeRemoval(Weights& /*weights*/) {
   return [](mlir::Operation* op, mlir::PatternRewriter& rewriter) {
-    return op->use_empty() && Replace(rewriter, op, {});
+    return IsUnread(op) && Replace(rewriter, op, {});
   };
 }
 

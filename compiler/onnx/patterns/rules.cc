@@ -1,6 +1,7 @@
 #include "weft/compiler/onnx/patterns/rules.h"
 
-#include <utility>
+#include <bit>
+#include <iterator>
 
 #include "llvm/ADT/SetVector.h"
 #include "weft/compiler/onnx/folding.h"
@@ -58,6 +59,17 @@ NodeOp Match(mlir::Operation* op, std::initializer_list<std::string_view> op_typ
 NodeOp Match(mlir::Value value, std::initializer_list<std::string_view> op_types) {
   const NodeOp node = Match(value.getDefiningOp(), op_types);
   return node && node->getResult(0) == value ? node : NodeOp(nullptr);
+}
+
+bool IsUnread(mlir::Operation* op) {
+  // A wide Split is asked as each reader goes. Looking from its first result on would be quadratic.
+  const size_t count = op->getNumResults();
+  for (size_t stride = std::bit_floor(count); stride != 0; stride /= 2) {
+    for (size_t i = stride - 1; i < count; i += 2 * stride) {
+      if (!op->getResult(i).use_empty()) return false;
+    }
+  }
+  return true;
 }
 
 bool ReadsOnlyFirstOutput(NodeOp node) { return node->getResults().drop_front().use_empty(); }
@@ -141,7 +153,7 @@ bool Replace(mlir::PatternRewriter& rewriter, mlir::Operation* op, mlir::ValueRa
       if (mlir::Operation* source = operand.getDefiningOp()) sources.insert(source);
     }
     rewriter.eraseOp(next);
-    llvm::copy_if(sources, std::back_inserter(unread), std::mem_fn(&mlir::Operation::use_empty));
+    llvm::copy_if(sources, std::back_inserter(unread), IsUnread);
   }
   return true;
 }

@@ -54,6 +54,7 @@ NodeOp Match(mlir::Operation* op, std::initializer_list<std::string_view> op_typ
 // The same for the node whose first output is `value`.
 NodeOp Match(mlir::Value value, std::initializer_list<std::string_view> op_types);
 
+bool IsUnread(mlir::Operation* op);
 bool ReadsOnlyFirstOutput(NodeOp node);
 // Whether its one reader is in its own block, so that moving it there puts no work into a loop.
 bool HasOneReaderBeside(mlir::Value value);
