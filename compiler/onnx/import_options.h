@@ -3,8 +3,11 @@
 #define WEFT_COMPILER_ONNX_IMPORT_OPTIONS_H_
 
 #include <cstddef>
+#include <functional>
 #include <map>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "weft/onnx_options.h"  // IWYU pragma: export
@@ -24,6 +27,8 @@ struct ImportOptions : PrepareOptions {
   // As `overrides`, but a name that is not of an input with an initializer is ignored.
   std::vector<std::string> given_inputs = {};
   ModelSummary* summary = nullptr;  // Is filled in, unless it is null.
+  // If set, gives the rank of an input that declares no shape, or nothing if it cannot say.
+  std::function<std::optional<size_t>(std::string_view name)> rank_of = {};
 };
 
 }  // namespace weft::onnx

@@ -41,6 +41,10 @@ std::vector<model::ValueInfo> Arguments(const model::Graph& graph, const ImportO
       if (!given.contains(input.name)) continue;
     }
     auto& shape = arguments.emplace_back(input).type.shape;
+    if (!shape && !input.type.is_sequence && options.rank_of) {
+      if (const std::optional<size_t> rank = options.rank_of(input.name)) shape.emplace(*rank);
+      continue;
+    }
     for (size_t axis = 0; shape && axis < shape->size(); ++axis) {
       const std::string& symbol = (*input.type.shape)[axis].symbol;
       if (symbol.empty()) continue;
@@ -61,9 +65,9 @@ std::vector<model::ValueInfo> Arguments(const model::Graph& graph, const ImportO
 std::string Refusal(const model::Type& type) try {
   if (type.data_type == 0) return "it must be a tensor, a sequence of them or an optional";
   ElementType(type.data_type);
-  return type.shape || type.is_sequence
-             ? ""
-             : "it has no shape, and weft needs its rank; its extents may be symbolic";
+  return type.shape || type.is_sequence ? ""
+                                        : "it has no shape, and weft needs its rank; declare one, "
+                                          "or give the input to 'weft run'";
 } catch (const StatusError& error) {
   return error.what();
 }

@@ -1,5 +1,6 @@
 #include "weft/tools/cli/prepared_call.h"
 
+#include <functional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -105,8 +106,10 @@ Result<PreparedCall> PrepareCall(const CallOptions& options, InputFile input,
   WEFT_ASSIGN_OR_RETURN(auto host, MakeHost(options.threads, options.plugins, errors));
   WEFT_ASSIGN_OR_RETURN(const std::string target, ResolveTarget(options.target));
   onnx::ImportOptions import = options.import;
-  if (onnx::IsModelFile(input.name, input.contents))
+  if (onnx::IsModelFile(input.name, input.contents)) {
     import.given_inputs = NamesGiven(options.inputs);
+    import.rank_of = std::bind_front(&RankGiven, options.inputs);
+  }
   WEFT_ASSIGN_OR_RETURN(Program program,
                         LoadProgram(*host, std::move(input), target, errors, import));
   WEFT_ASSIGN_OR_RETURN(Function function, options.function

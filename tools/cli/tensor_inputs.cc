@@ -69,6 +69,28 @@ Tensor RoundToBFloat16(const Tensor& tensor) {
   return narrow;
 }
 
+Result<Tensor> ReadSingle(std::string_view path, std::string_view contents) {
+  return absl::EndsWithIgnoreCase(path, ".pb") ? onnx::ReadTensorProto(contents)
+                                               : ReadNpy(contents);
+}
+
+// Of "8x3".
+std::optional<std::vector<int64_t>> ParseExtents(std::string_view text) {
+  std::vector<int64_t> extents;
+  if (text.empty()) return extents;
+  for (const std::string_view part : absl::StrSplit(text, absl::ByAnyChar("x,"))) {
+    if (!absl::SimpleAtoi(part, &extents.emplace_back())) return std::nullopt;
+  }
+  return extents;
+}
+
+// None for a bad archive, which is reported when it is read for the call.
+std::vector<NpzArray> ArraysIn(std::string_view contents) {
+  if (!LooksLikeNpz(contents)) return {};
+  const Result<std::vector<NpzArray>> arrays = ListNpz(contents);
+  return arrays.ok() ? *arrays : std::vector<NpzArray>();
+}
+
 struct Input {
   std::string name;
   std::string_view type;
@@ -147,8 +169,9 @@ class Gatherer {
       return AddArchive(ReadFrom(source, ListNpz(file.contents)), source, input);
     if (input == nullptr && inputs_.size() != 1)
       Refuse("say which input ", source, " is for, as in --input NAME=", path);
-    const auto read = absl::EndsWithIgnoreCase(path, ".pb") ? &onnx::ReadTensorProto : &ReadNpy;
-    Set(input == nullptr ? inputs_[0] : *input, ReadFrom(source, read(file.contents)), source);
+
+    Set(input == nullptr ? inputs_[0] : *input, ReadFrom(source, ReadSingle(path, file.contents)),
+        source);
   }
 
   // All the arrays by their names, or else the one for `only`.
@@ -166,15 +189,10 @@ class Gatherer {
 
   void AddShape(std::string_view text) {
     const size_t end = text.rfind('=');
-    bool is_valid = end != std::string_view::npos;
-    std::vector<int64_t> extents;
-    if (is_valid && end + 1 != text.size()) {
-      for (const std::string_view part :
-           absl::StrSplit(text.substr(end + 1), absl::ByAnyChar("x,")))
-        is_valid = is_valid && absl::SimpleAtoi(part, &extents.emplace_back());
-    }
-    if (!is_valid) Refuse("--shape expects a name and extents, such as x=8x3, found '", text, "'");
-    Randomise(Named(text.substr(0, end), "--shape"), Shape(extents));
+    const auto extents =
+        end == std::string_view::npos ? std::nullopt : ParseExtents(text.substr(end + 1));
+    if (!extents) Refuse("--shape expects a name and extents, such as x=8x3, found '", text, "'");
+    Randomise(Named(text.substr(0, end), "--shape"), Shape(*extents));
   }
 
   void Randomise(Input& input, std::optional<Shape> shape) {
@@ -232,16 +250,30 @@ std::vector<std::string> NamesGiven(const InputOptions& options) {
   for (const std::string& text : options.files) {
     for (size_t end = 0; (end = text.find('=', end)) != std::string::npos; ++end)
       names.push_back(text.substr(0, end));
-    // A pipe can be read only once. What is wrong with a file is reported when it is read again.
-    std::error_code absent;
-    if (!std::filesystem::is_regular_file(text, absent)) continue;
-    const Result<InputFile> file = ReadInput(text);
-    if (!file.ok() || !LooksLikeNpz(file->contents)) continue;
-    if (const Result<std::vector<NpzArray>> arrays = ListNpz(file->contents); arrays.ok()) {
-      for (const NpzArray& array : *arrays) names.emplace_back(array.name);
-    }
+    const std::string contents = ReadIfRegular(text);
+    for (const NpzArray& array : ArraysIn(contents)) names.emplace_back(array.name);
   }
   return names;
+}
+
+std::optional<size_t> RankGiven(const InputOptions& options, std::string_view name) {
+  const std::string prefix = absl::StrCat(name, "=");
+  for (const std::string& text : options.shapes) {
+    if (!text.starts_with(prefix)) continue;
+    if (const auto extents = ParseExtents(text.substr(prefix.size()))) return extents->size();
+  }
+  for (const std::string& text : options.files) {
+    const bool is_named = text.starts_with(prefix);
+    const std::string path = text.substr(is_named ? prefix.size() : 0);
+    const std::string contents = ReadIfRegular(path);
+    Result<Tensor> tensor = ReadSingle(path, contents);
+    const std::vector<NpzArray> arrays = ArraysIn(contents);
+    for (const NpzArray& array : arrays) {
+      if (array.name == name || (is_named && arrays.size() == 1)) tensor = array.Read();
+    }
+    if (tensor.ok()) return tensor->shape().rank();
+  }
+  return std::nullopt;
 }
 
 std::vector<std::string> NamesOf(const std::vector<Function::Label>& labels,

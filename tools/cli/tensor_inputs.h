@@ -2,6 +2,8 @@
 #ifndef WEFT_TOOLS_CLI_TENSOR_INPUTS_H_
 #define WEFT_TOOLS_CLI_TENSOR_INPUTS_H_
 
+#include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +22,8 @@ bool IsInputType(std::string_view type);
 
 // Every name that the options may give an input for, before there is a function to say which.
 std::vector<std::string> NamesGiven(const InputOptions& options);
+// The rank of the tensor that they give for `name`, if that can be told without reading a pipe.
+std::optional<size_t> RankGiven(const InputOptions& options, std::string_view name);
 
 // One with no label is called `prefix` and its position: "arg0", "result0".
 std::vector<std::string> NamesOf(const std::vector<Function::Label>& labels,

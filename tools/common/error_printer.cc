@@ -1,8 +1,6 @@
 #include "weft/tools/common/error_printer.h"
 
 #include <algorithm>
-#include <filesystem>
-#include <system_error>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -38,14 +36,6 @@ std::string Excerpt(std::string_view line, uint32_t column) {
     if (!ContinuesCharacter(byte)) indent += byte == '\t' ? '\t' : ' ';
   }
   return text + "\n" + indent + "^\n";
-}
-
-// Empty unless `path` is a regular file: a location may name a pipe or a device.
-std::string ReadIfRegular(const std::string& path) {
-  std::error_code absent;
-  if (path == "-" || !std::filesystem::is_regular_file(path, absent)) return "";
-  Result<InputFile> input = ReadInput(path);
-  return input.ok() ? std::move(input->contents) : "";
 }
 
 std::vector<size_t> FindLineStarts(std::string_view text) {

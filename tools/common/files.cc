@@ -64,6 +64,13 @@ Result<InputFile> ReadInput(const std::string& path) {
   return input;
 }
 
+std::string ReadIfRegular(const std::string& path) {
+  std::error_code absent;
+  if (path == "-" || !fs::is_regular_file(path, absent)) return "";
+  Result<InputFile> input = ReadInput(path);
+  return input.ok() ? std::move(input->contents) : "";
+}
+
 Status CheckNotInput(const std::string& output, const std::string& input) {
   std::error_code absent;
   if (output == "-" || input == "-" || !fs::equivalent(input, output, absent)) return {};

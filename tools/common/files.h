@@ -22,6 +22,8 @@ struct InputFile {
 
 // Refuses a pipe or device that gives more than 1 GiB, as it may never end.
 Result<InputFile> ReadInput(const std::string& path);
+// Empty unless `path` is a regular file that can be read. It leaves a pipe or a device alone.
+std::string ReadIfRegular(const std::string& path);
 
 // Takes the next piece of an output. A failure to write it is reported at the end.
 using ByteSink = std::function<void(std::string_view)>;
