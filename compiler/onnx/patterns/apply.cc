@@ -34,14 +34,16 @@ class NamedPattern final : public mlir::RewritePattern {
   Rule rule_;
 };
 
-// Offers every op to one pattern, from the first to the last, and again whenever a rewrite touches
-// it. Gives whether anything changed.
-bool Sweep(mlir::Region& region, std::string_view name, Rule rule, Weights& weights) {
+// Offers every op to one pattern, and again whenever a rewrite touches it. Gives whether anything
+// changed.
+bool Sweep(mlir::Region& region, std::string_view name, Rule (*make_rule)(Weights&),
+           Weights& weights) {
   mlir::RewritePatternSet set(region.getContext());
-  set.add<NamedPattern>(region.getContext(), name, std::move(rule));
+  set.add<NamedPattern>(region.getContext(), name, make_rule(weights));
+  // Dead code is found from the last op back, so that an op is met once its readers have gone.
   const mlir::GreedyRewriteConfig config =
       mlir::GreedyRewriteConfig()
-          .setUseTopDownTraversal()
+          .setUseTopDownTraversal(make_rule != &DeadCodeRemoval)
           .setMaxIterations(1)
           .setRegionSimplificationLevel(mlir::GreedySimplifyRegionLevel::Disabled)
           .enableFolding(false)
@@ -60,7 +62,7 @@ bool ApplyPatterns(mlir::Block& graph, const Patterns& patterns) {
     has_changed = false;
     for (const auto [pattern, make_rule] : llvm::zip(Patterns::List(), kRuleMakers)) {
       if (patterns.IsEnabled(pattern.name))
-        has_changed |= Sweep(*graph.getParent(), pattern.name, make_rule(weights), weights);
+        has_changed |= Sweep(*graph.getParent(), pattern.name, make_rule, weights);
     }
   }
   ReleaseTensorsOutside(graph.getParentOp());
