@@ -6,7 +6,9 @@
 #include "weft/compiler/onnx/branches.h"
 #include "weft/compiler/onnx/driver.h"
 #include "weft/compiler/onnx/errors.h"
+#include "weft/compiler/onnx/graph_reader.h"
 #include "weft/compiler/onnx/loops.h"
+#include "weft/mlir_dialects/tensor_ops.h"
 
 namespace weft::onnx {
 namespace {
@@ -41,6 +43,17 @@ Value AsDeclared(Node& n, Value scalar, mlir::Value argument) {
   return type && type.getRank() == 1 ? n.Emit(kReshape, {scalar}, {{"shape", 1}}) : scalar;
 }
 
+// Of the outputs of `body` from `first` on. One whose shape is not declared has none.
+std::vector<Dims> DeclaredExtents(mlir::Block& body, size_t first) {
+  std::vector<Dims> all;
+  const auto types = body.back().getAttrOfType<mlir::ArrayAttr>(kDeclaredAttribute);
+  for (const mlir::Type type : llvm::drop_begin(types.getAsValueRange<mlir::TypeAttr>(), first)) {
+    const Result<TensorType> declared = dialects::ToTensorType(type);
+    all.push_back(declared.ok() ? declared->dims : Dims());
+  }
+  return all;
+}
+
 Values Loop(Node& n) {
   const Value count = n.input(0);
   const Value condition = Flag(n.input(1));
@@ -50,13 +63,15 @@ Values Loop(Node& n) {
   if (n.output_count() < initial.size())
     Invalid("it carries ", initial.size(), " values, but has ", n.output_count(), " outputs");
   mlir::Block& body = Subgraph(n, "body", initial.size() + 2, n.output_count() + 1);
-  return WriteLoop(n.data().writer, count, condition, initial, [&](Value pass, Values arguments) {
+  const auto each_pass = [&](Value pass, Values arguments) {
     arguments.insert(arguments.begin(),
                      {AsDeclared(n, pass, body.getArgument(0)),
                       AsDeclared(n, n.Constant(WEFT_DTYPE_I1, 1), body.getArgument(1))});
     // A loop that is given no condition ignores its body's.
     return From(n.data().driver.Lower(body, arguments), condition ? 0 : 1);
-  });
+  };
+  return WriteLoop(n.data().writer, count, condition, initial, each_pass,
+                   DeclaredExtents(body, 1 + initial.size()));
 }
 
 // An attribute with a number for each scanned input or output, which by default is 0.
@@ -86,12 +101,14 @@ Values ScanOver(Node& n, const Values& inputs, const Ints& axes, const Ints& dir
     length = n.Emit(kAssert, {length, Equal(length, scanned[i].Extent(axes[i]))},
                     {{"message", "the scanned inputs differ in length"}});
   }
-  return n.Loop(length, states, [&](Value pass, Values arguments) {
+  const auto each_pass = [&](Value pass, Values arguments) {
     for (const auto [input, axis, direction] : llvm::zip(scanned, axes, directions))
       arguments.push_back(
           n.Emit(kGather, {input, direction != 0 ? -1 - pass : pass}, {{"axis", axis}}));
     return n.data().driver.Lower(body, arguments);
-  });
+  };
+  return WriteLoop(n.data().writer, length, {}, states, each_pass,
+                   DeclaredExtents(body, states.size()));
 }
 
 Values Scan(Node& n) {

@@ -273,7 +273,12 @@ void GraphReader::ReadSubgraph(const model::Graph& graph, const Scope& outer,
                  block->addArgument(ToMlirType(type, builder_.getContext()), region.getLoc()));
   }
   const Values outputs = Read(graph, scope);
-  builder_.create(mlir::OperationState(region.getLoc(), kYieldOp, outputs, {}));
+  std::vector<mlir::Type> types;
+  for (const model::ValueInfo& output : graph.outputs)
+    types.push_back(ToMlirType(output.type, builder_.getContext()));
+  builder_.create(mlir::OperationState(
+      region.getLoc(), kYieldOp, outputs, {},
+      builder_.getNamedAttr(kDeclaredAttribute, builder_.getTypeArrayAttr(types))));
 }
 
 mlir::Attribute GraphReader::ReadAttribute(const model::Attribute& attribute) {

@@ -87,6 +87,10 @@ class GraphReader {
   size_t calls_ = 0;  // Of that depth.
 };
 
+// Of a subgraph's onnx.yield: the types that the model declares for its outputs, which may be
+// wrong.
+inline constexpr llvm::StringLiteral kDeclaredAttribute = "declared";
+
 // As dialect.h describes it.
 mlir::Type ToMlirType(const model::Type& type, mlir::MLIRContext* context);
 

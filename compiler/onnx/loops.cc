@@ -85,12 +85,14 @@ class Forms {
 // end early keeps its rows in sequences, since its count may be far more than it will need.
 class LoopWriter {
  public:
-  LoopWriter(Writer& writer, Value count, Value condition, const Values& carried)
+  LoopWriter(Writer& writer, Value count, Value condition, const Values& carried,
+             std::span<const Dims> declared_rows)
       : writer_(writer),
         builder_(writer.builder),
         count_(count),
         condition_(condition),
         initial_(carried),
+        declared_rows_(declared_rows),
         forms_(carried.size()) {}
 
   Values Write(Node::LoopBody body) {
@@ -108,8 +110,8 @@ class LoopWriter {
     };
     Values values;
     for (const Forms& forms : forms_) values.push_back(forms.Unpack(next));
-    for (const Value row : rows_)
-      values.push_back(may_end_early_ ? Stack(next(), row) : writer_.FromIr(next()));
+    for (size_t i = 0; i < rows_.size(); ++i)
+      values.push_back(may_end_early_ ? Stack(next(), i) : writer_.FromIr(next()));
     return values;
   }
 
@@ -183,7 +185,7 @@ class LoopWriter {
     IrValues initial;
     if (may_end_early_) initial = {writer_.ToScalar(condition_, WEFT_DTYPE_I1), Integer(0)};
     for (const auto [forms, value] : llvm::zip(forms_, initial_)) forms.Pack(value, initial);
-    for (const Value row : rows_) initial.push_back(EmptyStack(row, count));
+    for (size_t i = 0; i < rows_.size(); ++i) initial.push_back(EmptyStack(i, count));
     {
       const mlir::OpBuilder::InsertionGuard guard(builder_);
       builder_.setInsertionPointToEnd(body_.get());
@@ -193,10 +195,28 @@ class LoopWriter {
     return may_end_early_ ? CreateWhile(initial, count) : CreateFor(initial, count);
   }
 
-  mlir::Value EmptyStack(Value row, mlir::Value count) {
+  // The extents of a row if there are no passes.
+  Dims UnseenExtents(size_t index) const {
+    Dims dims = rows_[index].dims();
+    const bool is_declared =
+        index < declared_rows_.size() && declared_rows_[index].size() == dims.size();
+    for (size_t axis = 0; axis < dims.size(); ++axis) {
+      if (dims[axis] == kDynamic)
+        dims[axis] = is_declared ? std::max<int64_t>(declared_rows_[index][axis], 0) : 0;
+    }
+    return dims;
+  }
+
+  mlir::Value EmptyStack(size_t index, mlir::Value count) {
     if (may_end_early_) return writer_.Ir(AtRunTime(NewList(writer_, {})));
-    return writer_.Call(dialects::kZerosOp, count_.KnownInts() ? IrValues() : IrValues{count},
-                        StackIrType(row));
+    const Value row = rows_[index];
+    IrValues extents = count_.KnownInts() ? IrValues() : IrValues{count};
+    // If there are passes, the stack starts with no elements, and so takes the first row's extents.
+    for (const auto [extent, unseen] : llvm::zip(row.dims(), UnseenExtents(index))) {
+      if (extent == kDynamic)
+        extents.push_back(writer_.ToScalar(Where(Equal(count_, 0), unseen, 0), WEFT_DTYPE_I64));
+    }
+    return writer_.Call(dialects::kZerosOp, extents, StackIrType(row));
   }
 
   mlir::Value AddRow(Value row) {
@@ -211,10 +231,10 @@ class LoopWriter {
     return writer_.New({.kind = Kind::kSequence, .type = row.type(), .ir = sequence});
   }
 
-  Value Stack(mlir::Value sequence, Value row) {
-    const Value rows = RowsIn(sequence, row);
-    TensorType empty = StackType(row, 0);
-    std::ranges::replace(empty.dims, kDynamic, 0);
+  Value Stack(mlir::Value sequence, size_t index) {
+    const Value rows = RowsIn(sequence, rows_[index]);
+    TensorType empty = StackType(rows_[index], 0);
+    std::ranges::copy(UnseenExtents(index), empty.dims.begin() + 1);
     return Branch(Length(rows) > 0, Merging::kAll,
                   [&](bool has_rows) {
                     return Values{has_rows ? Concat(rows, 0, true)
@@ -258,6 +278,7 @@ class LoopWriter {
   Value count_;
   const Value condition_;
   const Values& initial_;
+  const std::span<const Dims> declared_rows_;
   std::vector<Forms> forms_;
   std::unique_ptr<mlir::Block> body_;
   // What the body gives.
@@ -271,8 +292,8 @@ class LoopWriter {
 }  // namespace
 
 Values WriteLoop(Writer& writer, Value count, Value condition, const Values& carried,
-                 Node::LoopBody body) {
-  return LoopWriter(writer, count, condition, carried).Write(body);
+                 Node::LoopBody body, std::span<const Dims> declared_rows) {
+  return LoopWriter(writer, count, condition, carried, declared_rows).Write(body);
 }
 
 Values Repeat(Value count, Values carried, Node::LoopBody body) {

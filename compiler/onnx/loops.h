@@ -3,6 +3,7 @@
 #define WEFT_COMPILER_ONNX_LOOPS_H_
 
 #include <cstddef>
+#include <span>
 
 #include "weft/compiler/onnx/node.h"
 #include "weft/compiler/onnx/writer.h"
@@ -13,9 +14,10 @@ namespace weft::onnx {
 inline constexpr size_t kMaxCarriedForms = 4;
 
 // As Node::Loop, with an optional `condition`, an i1 of one element. With one, `count` may be
-// absent, and `body` gives the next condition before its other results.
+// absent, and `body` gives the next condition before its other results. After no passes, a stack
+// takes the extents that its row's type lacks from `declared_rows`, or else they are 0.
 Values WriteLoop(Writer& writer, Value count, Value condition, const Values& carried,
-                 Node::LoopBody body);
+                 Node::LoopBody body, std::span<const Dims> declared_rows = {});
 
 // The same with no condition and no rows, but a short loop whose count is known is unrolled.
 Values Repeat(Value count, Values carried, Node::LoopBody body);

@@ -85,7 +85,8 @@ model::Graph Take(::onnx::GraphProto& proto) {
   model::Graph graph = {.nodes = TakeNodes(proto)};
   for (const auto& info : proto.input())
     graph.inputs.push_back({info.name(), ReadType(info.type())});
-  for (const auto& info : proto.output()) graph.outputs.push_back({info.name()});
+  for (const auto& info : proto.output())
+    graph.outputs.push_back({info.name(), ReadType(info.type())});
   for (auto& dense : *proto.mutable_initializer()) graph.initializers.push_back(onnx::Take(dense));
   for (auto& sparse : *proto.mutable_sparse_initializer())
     graph.initializers.push_back(Take(sparse));
