@@ -1,6 +1,8 @@
 #include "weft/allocator.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <cstdlib>
 #include <utility>
 
@@ -15,10 +17,26 @@ class MallocAllocator final : public Allocator {
     size = std::max<size_t>(size, 1);
     if (alignment <= alignof(std::max_align_t)) return std::malloc(size);
     void* memory = nullptr;
-    return posix_memalign(&memory, alignment, size) == 0 ? memory : nullptr;
+    if (!IsAlignedByHand(size, alignment))
+      return posix_memalign(&memory, alignment, size) == 0 ? memory : nullptr;
+    auto* block = static_cast<std::byte*>(
+        size <= SIZE_MAX - alignment ? std::malloc(size + alignment) : nullptr);
+    if (block == nullptr) return nullptr;
+    memory = block + (alignment - (reinterpret_cast<uintptr_t>(block) % alignment));
+    static_cast<void**>(memory)[-1] = block;
+    return memory;
   }
-  void Deallocate(void* memory, size_t /*size*/, size_t /*alignment*/) noexcept override {
-    std::free(memory);
+  void Deallocate(void* memory, size_t size, size_t alignment) noexcept override {
+    std::free(memory != nullptr && IsAlignedByHand(size, alignment)
+                  ? static_cast<void**>(memory)[-1]
+                  : memory);
+  }
+
+ private:
+  // glibc's posix_memalign trims each block, which is then too small for the next of that size. So
+  // the heap would grow to many times the size of the tensors that are alive.
+  static bool IsAlignedByHand(size_t size, size_t alignment) {
+    return size >= 4096 && alignment > alignof(std::max_align_t);
   }
 };
 
