@@ -33,10 +33,13 @@ struct Node {
   throw StatusError({StatusCode::kInvalidArgument, message});
 }
 
+[[noreturn, gnu::noinline]] void RefuseIndex(int32_t index, int64_t count, const char* what) {
+  Refuse("a tree names the " + std::string(what) + " " + std::to_string(index) +
+         ", but there are " + std::to_string(count));
+}
+
 int32_t Checked(int32_t index, int64_t count, const char* what) {
-  if (index < 0 || index >= count)
-    Refuse("a tree names the " + std::string(what) + " " + std::to_string(index) +
-           ", but there are " + std::to_string(count));
+  if (index < 0 || index >= count) RefuseIndex(index, count, what);
   return index;
 }
 
