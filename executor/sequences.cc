@@ -148,7 +148,13 @@ std::unique_ptr<Replayer> NewReplayer(const Graph& graph, std::span<const NodeId
 
   CoreSequence core = {.input_count = static_cast<uint32_t>(inputs.size())};
   absl::flat_hash_map<uint32_t, uint32_t> numbers;
-  for (const uint32_t input : inputs) numbers.emplace(input, static_cast<uint32_t>(numbers.size()));
+  for (const uint32_t input : inputs) {
+    numbers.emplace(input, static_cast<uint32_t>(numbers.size()));
+    const NodeId producer = graph.values[input].producer;
+    const bool is_constant = producer != kNoId && KindOf(graph.nodes[producer]) == Kind::kCore &&
+                             graph.nodes[producer].uses.size == 0;
+    core.constant_inputs.push_back(is_constant ? &StateOf(graph, graph.nodes[producer]) : nullptr);
+  }
   for (const NodeId id : sequence) {
     const Node& node = graph.nodes[id];
     core.ops.push_back({&StateOf(graph, node), node.uses.size});

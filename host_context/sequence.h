@@ -71,6 +71,8 @@ struct CoreSequence {
   std::vector<Op> ops;
   std::vector<uint32_t> operands;  // Of all the ops, in order.
   std::vector<Output> outputs;
+  // By input, unless this is empty: the constant op, in another sequence, that gives it; or null.
+  std::vector<const CoreOpState*> constant_inputs = {};
 };
 
 // What the prepare step of a kernel with WEFT_TRAIT_CORE_OP makes, as its first attribute.

@@ -174,6 +174,48 @@ TEST_F(ScheduleTest, ShapeArithmeticTakesNoStepAndOnlyWhatItReadsIsAKey) {
   EXPECT_THAT(schedule.outputs[0].shape.extents(), ElementsAre(2, 6));
 }
 
+TEST_F(ScheduleTest, AConstantFromAnotherSequenceIsStillAConstant) {
+  constexpr std::array<int64_t, 2> kShape = {512, 512};
+  std::vector<float> weights(kShape[0] * kShape[1], 1);
+  const WeftAttribute value = {.kind = WEFT_ATTRIBUTE_DENSE,
+                               .dtype = WEFT_DTYPE_F32,
+                               .data = weights.data(),
+                               .count = weights.size(),
+                               .shape = kShape.data(),
+                               .rank = 2};
+  const tensor::CoreOp constant{DenseAttribute(&value)};
+  const tensor::CoreOp neg(tensor::Backend::kCpu, tensor::Op(tensor::OpCode::kNeg));
+  const CoreSequence sequence = {1, {{&neg, 1}}, {0}, {{1}}, {&constant}};
+  const tensor::ConstantView input = {constant.type, weights.data()};
+  const tensor::Schedule schedule(sequence, {&input, 1}, 1, 1 << 21);
+  EXPECT_EQ(schedule.steps.at(0).places[0].block, tensor::Schedule::kConstants);
+}
+
+TEST_F(ScheduleTest, WeightsGiveTheSameResultsWhetherOrNotThereIsRoomToPackThem) {
+  const std::string matrix = "tensor<?x?xf32>";
+  for (const auto& [threads, width] : {std::pair<int, int64_t>{1, 300}, {3, 300}, {1, 2100}}) {
+    Start({.threads = threads});
+    const std::vector<float> weights(width * width, 0.5);
+    const std::string_view bytes(reinterpret_cast<const char*>(weights.data()), 4 * weights.size());
+    // Two costly branches, which get strands of their own if there are threads.
+    const Function main = Build({matrix}, [&](Body& body) {
+      const ValueId w = body.Op1(
+          "weft_cpu.constant", {}, matrix,
+          {{"value",
+            builder_.Add({WEFT_ATTRIBUTE_DENSE, WEFT_DTYPE_F32, 0, bytes, {width, width}})}});
+      return Values{body.Op1("weft_cpu.matmul", {0, w}, matrix),
+                    body.Op1("weft_cpu.matmul", {0, w}, matrix)};
+    });
+    for (const int64_t rows : {20, 20, 20, 20, 1, 30}) {
+      std::array<Tensor, 2> results;
+      const std::vector<float> x(rows * width, 2);
+      ASSERT_TRUE(Call(main, Tensor::Of<float>({rows, width}, x), results).ok());
+      for (const Tensor& result : results)
+        EXPECT_EQ(std::ranges::count(result.Elements<float>(), width), rows * width);
+    }
+  }
+}
+
 TEST_F(ScheduleTest, ResultsAreWrittenIntoTheCallersMemoryEvenOverAnArgument) {
   const Function main = TwoResults();
   const RequestContext request;

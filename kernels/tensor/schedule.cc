@@ -137,9 +137,17 @@ class ScheduleBuilder {
                        std::identity());
   }
 
+  void AddConstant(const CoreOp& constant) {
+    Value& value = AddValue(constant.type);
+    value.elements = value.constant = constant.elements;
+    value.is_known = true;
+  }
+
   void AddInput(const ConstantView& input) {
     const size_t index = values_.size();
     schedule_.inputs.push_back(input.type);
+    if (index < sequence_.constant_inputs.size() && sequence_.constant_inputs[index] != nullptr)
+      return AddConstant(static_cast<const CoreOp&>(*sequence_.constant_inputs[index]));
     Value& value = AddValue(input.type);
     value.place = Place{Schedule::kFirstInput + index, 0};
     if (!is_needed_[index]) return;
@@ -154,10 +162,7 @@ class ScheduleBuilder {
     if (!visit.core.op) {
       if (!visit.operands.empty())
         throw StatusError({StatusCode::kInvalidArgument, "it takes no operands"});
-      Value& value = AddValue(visit.core.type);
-      value.elements = value.constant = visit.core.elements;
-      value.is_known = true;
-      return;
+      return AddConstant(visit.core);
     }
     Plan& plan = plans_[visit.index];
     plan.op = &BoundOp(visit);

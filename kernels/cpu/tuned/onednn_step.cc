@@ -1,5 +1,6 @@
 #include "weft/kernels/cpu/tuned/onednn_step.h"
 
+#include <atomic>
 #include <exception>
 #include <map>
 #include <mutex>
@@ -146,14 +147,28 @@ std::unique_ptr<CacheLine[]> AllocateAligned(size_t bytes) {
   return std::make_unique_for_overwrite<CacheLine[]>(DivideUp(bytes, sizeof(CacheLine)));
 }
 
+// For the whole process. A small model is quicker for its packed copies, and a large one must not
+// hold its weights twice.
+constexpr size_t kMostPackedBytes = size_t{16} << 20;
+constinit std::atomic<size_t> packed_bytes = 0;
+
 // A constant in the layout that a primitive chose.
 struct PackedConstant {
-  Owned<dnnl_memory_desc_t> layout;
-  std::unique_ptr<CacheLine[]> data;
+  PackedConstant(Layout chosen, size_t bytes)
+      : layout(Create(OneDnn().dnnl_memory_desc_clone, chosen)),
+        data(AllocateAligned(bytes)),
+        bytes(bytes) {
+    packed_bytes += bytes;
+  }
+  ~PackedConstant() { packed_bytes -= bytes; }
+
+  const Owned<dnnl_memory_desc_t> layout;
+  const std::unique_ptr<CacheLine[]> data;
+  const size_t bytes;
 };
 
 // Steps for different shapes share a packed constant for as long as any of them lives. The constant
-// outlives them, so until then its address stands for its elements.
+// outlives them, so until then its address stands for its elements. Null if there is no room.
 std::shared_ptr<const PackedConstant> Pack(const void* constant, const Primitive& reorder,
                                            int threads) {
   struct Cache {
@@ -168,14 +183,14 @@ std::shared_ptr<const PackedConstant> Pack(const void* constant, const Primitive
     auto packed = entry->second.lock();
     if (packed && OneDnn().dnnl_memory_desc_equal(packed->layout.get(), layout) != 0) return packed;
   }
+  const size_t bytes = reorder.BytesOf(DNNL_ARG_TO);
+  if (packed_bytes + bytes > kMostPackedBytes) return nullptr;
   if (cache.entries.size() >= cache.size_to_sweep_at) {
     std::erase_if(cache.entries, [](const auto& entry) { return entry.second.expired(); });
     cache.size_to_sweep_at = 2 * cache.entries.size();
   }
 
-  auto packed = std::make_shared<const PackedConstant>(
-      PackedConstant{Create(OneDnn().dnnl_memory_desc_clone, layout),
-                     AllocateAligned(reorder.BytesOf(DNNL_ARG_TO))});
+  auto packed = std::make_shared<const PackedConstant>(layout, bytes);
   const StepCall on_this_thread(nullptr, nullptr);
   Stream stream(threads);
   stream.Begin(on_this_thread);
@@ -264,7 +279,12 @@ Step MakePrimitiveStep(
         is_result ? Primitive::Reorder(chosen, ours.get()) : Primitive::Reorder(ours.get(), chosen);
     if (!is_result && problem.constants[i] != nullptr) {
       passage.packed = Pack(problem.constants[i], reorder, problem.threads);
-      continue;
+      if (passage.packed) continue;
+      if (tensors[i].is_free_only_if_packed) {
+        std::vector<PrimitiveTensor> fixed(tensors.begin(), tensors.end());
+        fixed[i].has_free_layout = fixed[i].is_free_only_if_packed = false;
+        return MakePrimitiveStep(problem, fixed, describe);
+      }
     }
     scratch_bytes = std::max(scratch_bytes, reorder.scratch_bytes());
     passage.reorder = std::move(reorder);

@@ -17,10 +17,12 @@ struct PrimitiveTensor {
   int role;  // DNNL_ARG_SRC, for instance.
   Dims dims;
   // Whether the primitive may choose another layout than row-major. The step then converts to it:
-  // once for a constant, and else on each run.
+  // once for a constant that there is room to pack, and else on each run.
   bool has_free_layout;
   // Where its elements are, if it is not row-major in `dims`.
   std::vector<int64_t> strides = {};
+  // The primitive reads row-major about as quickly as the step could convert it.
+  bool is_free_only_if_packed = false;
 };
 
 // `tensors` are the operands and then the result. `describe` gets a layout for each.

@@ -112,6 +112,7 @@ Step LargeMatmul(const Problem& problem, const LoopNest& batch, ProductShape sha
   const bool has_weights = problem.constants[1] != nullptr && batch.size() == 1;
   std::array<PrimitiveTensor, 3> tensors = {
       {{DNNL_ARG_SRC, {}, false}, {DNNL_ARG_WEIGHTS, {}, has_weights}, {DNNL_ARG_DST, {}, false}}};
+  tensors[1].is_free_only_if_packed = has_weights;
   for (const LoopNest::Loop& loop : batch.loops()) {
     if (loop.extent == 1) continue;
     for (size_t i = 0; i < tensors.size(); ++i)
