@@ -14,6 +14,8 @@ namespace {
 // In multiply-adds. Below these, a step does not repay loading oneDNN and generating its code.
 constexpr double kLeastOneDnnMatmul = 1 << 20;
 constexpr double kLeastOneDnnConv = 1 << 12;
+// With so many rows, it repays converting weights on each run if there is no room to keep them.
+constexpr size_t kLeastRowsToRepack = 128;
 // A narrower matrix takes as long in our own kernel.
 constexpr size_t kWidestVector = 16;
 
@@ -112,7 +114,7 @@ Step LargeMatmul(const Problem& problem, const LoopNest& batch, ProductShape sha
   const bool has_weights = problem.constants[1] != nullptr && batch.size() == 1;
   std::array<PrimitiveTensor, 3> tensors = {
       {{DNNL_ARG_SRC, {}, false}, {DNNL_ARG_WEIGHTS, {}, has_weights}, {DNNL_ARG_DST, {}, false}}};
-  tensors[1].is_free_only_if_packed = has_weights;
+  tensors[1].is_free_only_if_packed = has_weights && shape.rows < kLeastRowsToRepack;
   for (const LoopNest::Loop& loop : batch.loops()) {
     if (loop.extent == 1) continue;
     for (size_t i = 0; i < tensors.size(); ++i)
