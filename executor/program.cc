@@ -16,20 +16,22 @@
 namespace weft {
 
 Result<Program> Program::Load(const HostContext& host, std::string bytes) {
-  return internal::Caught(
-      [&] { return Load(host, std::make_shared<const std::string>(std::move(bytes))); });
+  return internal::Caught([&] {
+    const auto owner = std::make_shared<const std::string>(std::move(bytes));
+    return Load(host, *owner, owner);
+  });
 }
 
-Result<Program> Program::Load(const HostContext& host, std::shared_ptr<const std::string> bytes) {
-  if (bytes == nullptr) return Status(StatusCode::kInvalidArgument, "there are no bytes to load");
-  try {
-    const std::string_view contents = *bytes;
-    WEFT_ASSIGN_OR_RETURN(ProgramDef def, ReadProgram(contents, std::move(bytes)));
+Result<Program> Program::Load(const HostContext& host, std::string_view bytes,
+                              std::shared_ptr<const void> owner) {
+  return internal::Caught([&]() -> Result<Program> {
+    if (reinterpret_cast<uintptr_t>(bytes.data()) % alignof(std::max_align_t) != 0 &&
+        LooksCompiled(bytes))
+      return Status(StatusCode::kInvalidArgument, "the program's bytes are not aligned to 16");
+    WEFT_ASSIGN_OR_RETURN(ProgramDef def, ReadProgram(bytes, std::move(owner)));
     WEFT_ASSIGN_OR_RETURN(auto bound, Bind(host.host(), std::move(def)));
     return Program(std::move(bound));
-  } catch (...) {
-    return CurrentExceptionStatus();
-  }
+  });
 }
 
 // The file is read rather than mapped, so that overwriting it cannot crash a loaded program.

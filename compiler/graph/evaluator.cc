@@ -122,7 +122,7 @@ class Evaluator::Lease {
 Evaluator::Evaluator(std::shared_ptr<const HostContext> host, std::string bytes)
     : host_(std::move(host)),
       bytes_(std::make_shared<const std::string>(std::move(bytes))),
-      function_(*weft::Program::Load(*host_, bytes_)->Find(kMainFunction)),
+      function_(*weft::Program::Load(*host_, *bytes_, bytes_)->Find(kMainFunction)),
       signature_(ReadSignature(function_)),
       in_name_order_(signature_.parameters.size()) {
   for (const auto& [name, shape] : signature_.parameters) {

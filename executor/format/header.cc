@@ -1,16 +1,15 @@
 #include "weft/executor/format/header.h"
 
-#include <zlib.h>
-
 #include <cstddef>
 #include <cstring>
+
+#include "llvm/Support/xxhash.h"
 
 namespace weft {
 
 uint32_t ComputeChecksum(std::string_view file) {
-  const std::string_view covered = file.substr(offsetof(FileHeader, file_size));
   return static_cast<uint32_t>(
-      crc32_z(0, reinterpret_cast<const Bytef*>(covered.data()), covered.size()));
+      llvm::xxh3_64bits(llvm::StringRef(file.substr(offsetof(FileHeader, file_size)))));
 }
 
 void SealFile(std::span<char> file) {

@@ -21,7 +21,7 @@ inline constexpr uint32_t kFormatVersion = 2;
 struct FileHeader {
   std::array<char, 8> magic = kFileMagic;
   uint32_t version = kFormatVersion;
-  uint32_t checksum = 0;  // CRC-32 of every byte after this field.
+  uint32_t checksum = 0;  // Of every byte after this field.
   uint64_t file_size = 0;
   uint64_t index_size = 0;
 };

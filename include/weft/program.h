@@ -141,8 +141,11 @@ class WEFT_EXPORT Program {
   // Loads the bytes of a .weft file. On failure, Status::next() leads through every problem found,
   // such as each unknown kernel.
   static Result<Program> Load(const HostContext& host, std::string bytes);
-  // The same, but the program shares the bytes, which must not be null.
-  static Result<Program> Load(const HostContext& host, std::shared_ptr<const std::string> bytes);
+  // The same with no copy, as for a mapped file. The bytes must be aligned as malloc's are, and
+  // stay unchanged for as long as `owner` is kept.
+  static Result<Program> Load(const HostContext& host, std::string_view bytes,
+                              std::shared_ptr<const void> owner);
+  // It reads the file whole, which may then change.
   static Result<Program> LoadFile(const HostContext& host, const std::filesystem::path& path);
 
   // In text order.

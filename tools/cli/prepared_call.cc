@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "weft/compiler/onnx/import.h"
+#include "weft/executor/format/reader.h"
 #include "weft/plugin_loader.h"
 #include "weft/tools/cli/scalar_text.h"
 #include "weft/tools/cli/target_option.h"
@@ -97,6 +98,9 @@ Result<std::unique_ptr<HostContext>> MakeHost(int threads, std::span<const std::
 }
 
 Result<PreparedCall> PrepareCall(const CallOptions& options, ErrorPrinter& errors) {
+  if (auto mapping = MapIfLarge(options.file);
+      mapping != nullptr && LooksCompiled(*mapping) && !options.import.changes_model())
+    return PrepareCall(options, {.name = options.file, .mapping = std::move(mapping)}, errors);
   WEFT_ASSIGN_OR_RETURN(InputFile input, ReadInput(options.file));
   return PrepareCall(options, std::move(input), errors);
 }

@@ -1,5 +1,6 @@
 #include "weft/tools/common/files.h"
 
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <array>
@@ -17,6 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kMaxStreamBytes = size_t{1} << 30;
+constexpr off_t kLeastMappedBytes = off_t{16} << 20;
 
 struct CloseFile {
   void operator()(std::FILE* file) const { std::fclose(file); }
@@ -69,6 +71,23 @@ std::string ReadIfRegular(const std::string& path) {
   if (path == "-" || !fs::is_regular_file(path, absent)) return "";
   Result<InputFile> input = ReadInput(path);
   return input.ok() ? std::move(input->contents) : "";
+}
+
+std::shared_ptr<const std::string_view> MapIfLarge(const std::string& path) {
+  std::error_code absent;
+  if (path == "-" || !fs::is_regular_file(path, absent)) return nullptr;
+  const File file(std::fopen(path.c_str(), "rb"));
+  struct stat info{};
+  if (file == nullptr || fstat(fileno(file.get()), &info) != 0 || info.st_size < kLeastMappedBytes)
+    return nullptr;
+  void* memory =
+      mmap(nullptr, info.st_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fileno(file.get()), 0);
+  if (memory == MAP_FAILED) return nullptr;
+  return {new std::string_view(static_cast<const char*>(memory), info.st_size),
+          [memory](const std::string_view* bytes) {
+            munmap(memory, bytes->size());
+            delete bytes;
+          }};
 }
 
 Status CheckNotInput(const std::string& output, const std::string& input) {

@@ -3,6 +3,7 @@
 #define WEFT_TOOLS_COMMON_FILES_H_
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -18,12 +19,18 @@ struct InputFile {
   std::string contents;
   // Where the file really is, with links followed. Empty for standard input, a pipe or a device.
   std::string folder = {};
+  // If this is set, it has the bytes, and `contents` is empty.
+  std::shared_ptr<const std::string_view> mapping = nullptr;
 };
 
 // Refuses a pipe or device that gives more than 1 GiB, as it may never end.
 Result<InputFile> ReadInput(const std::string& path);
 // Empty unless `path` is a regular file that can be read. It leaves a pipe or a device alone.
 std::string ReadIfRegular(const std::string& path);
+
+// The bytes of a regular file of 16 MiB or more, which would take longer to read than to run once.
+// Null for any other, and on any error.
+std::shared_ptr<const std::string_view> MapIfLarge(const std::string& path);
 
 // Takes the next piece of an output. A failure to write it is reported at the end.
 using ByteSink = std::function<void(std::string_view)>;

@@ -56,9 +56,13 @@ Result<std::string> CompileIfText(InputFile input, ErrorPrinter& errors,
 Result<Program> LoadProgram(const HostContext& host, InputFile input, std::string_view target,
                             ErrorPrinter& errors, const onnx::ImportOptions& import) {
   const std::string name = input.name;
-  WEFT_ASSIGN_OR_RETURN(std::string bytes,
-                        CompileIfText(std::move(input), errors, {target, &host}, import));
-  Result<Program> program = Program::Load(host, std::move(bytes));
+  const auto mapping = std::move(input.mapping);
+  std::string bytes;
+  if (mapping == nullptr) {
+    WEFT_ASSIGN_OR_RETURN(bytes, CompileIfText(std::move(input), errors, {target, &host}, import));
+  }
+  Result<Program> program = mapping != nullptr ? Program::Load(host, *mapping, mapping)
+                                               : Program::Load(host, std::move(bytes));
   const Status status =
       program.ok() ? CheckCompiledFor(program->target(), {target, &host}) : program.status();
   if (status.ok()) return program;

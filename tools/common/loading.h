@@ -29,7 +29,7 @@ Result<std::string> CompileIfText(InputFile input, ErrorPrinter& errors,
                                   const onnx::ImportOptions& import = {});
 
 // Loads a text, model or compiled file. Unless `target` is empty, a compiled one must be for that
-// target.
+// target. Only a compiled one may be mapped.
 Result<Program> LoadProgram(const HostContext& host, InputFile input, std::string_view target,
                             ErrorPrinter& errors, const onnx::ImportOptions& import = {});
 Result<Program> LoadProgram(const HostContext& host, const std::string& path, ErrorPrinter& errors);
