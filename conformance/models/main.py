@@ -6,22 +6,17 @@ Each model is downloaded or exported once, and kept. One compiled file serves al
 import argparse
 import re
 import shutil
-import subprocess
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import numpy as np
 import onnxruntime
 from models import MODELS, Model
-from scenarios import Tensors
-
-
-class Failure(Exception):
-    pass
+from opening import time_opening
+from runtimes import Failure, call, run_peer, run_weft
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -31,6 +26,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("filter", nargs="?", default="", help="a regular expression for names")
     parser.add_argument("--target", default="cpu")
     parser.add_argument("--patterns", help="the level or names of patterns, as for weft run")
+    parser.add_argument("--opening", action="store_true", help="time the first answer instead")
     return parser.parse_args()
 
 
@@ -47,32 +43,6 @@ def obtain(model: Model, cache: Path) -> Path:
     return folder / "model.onnx"
 
 
-def call(*command: str | Path) -> None:
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode != 0:
-        raise Failure(done.stderr.strip() or f"weft ended with status {done.returncode}")
-
-
-def run_weft(weft: Path, compiled: Path, inputs: Tensors) -> Tensors:
-    with tempfile.TemporaryDirectory() as scratch:
-        archive = Path(scratch, "inputs.npz")
-        np.savez(archive, **inputs)
-        call(weft, "run", compiled, "--input", archive, "--output-dir", scratch)
-        return {unquote(file.stem): np.load(file) for file in Path(scratch).glob("*.npy")}
-
-
-def as_tensor(output: Any) -> Any:
-    """ZipMap gives ONNX Runtime a list of maps, and weft a matrix."""
-    if isinstance(output, list):
-        return np.array([list(row.values()) for row in output], np.float32)
-    return output
-
-
-def run_peer(session: onnxruntime.InferenceSession, inputs: Tensors) -> Tensors:
-    names = [output.name for output in session.get_outputs()]
-    return dict(zip(names, map(as_tensor, session.run(names, inputs)), strict=True))
-
-
 def relative_error(name: str, found: Any, expected: Any) -> float:
     if (found.dtype, found.shape) != (expected.dtype, expected.shape):
         raise Failure(
@@ -85,24 +55,29 @@ def relative_error(name: str, found: Any, expected: Any) -> float:
     return float(np.abs(found - expected).max() / np.abs(expected).max())
 
 
+def compare(model: Model, path: Path, weft: Path, compiled: Path) -> str:
+    ours = model.scenario(partial(run_weft, weft, compiled))
+    theirs = model.scenario(partial(run_peer, onnxruntime.InferenceSession(path)))
+    errors = []
+    for found, expected in zip(ours, theirs, strict=True):
+        if found.keys() != expected.keys():
+            raise Failure(f"the outputs are {sorted(found)}, not {sorted(expected)}")
+        errors.append(max(relative_error(name, found[name], expected[name]) for name in found))
+    summary = f"{len(errors):2} calls, largest error {max(errors):.1e} of the largest output"
+    if not max(errors) <= model.tolerance:
+        raise Failure(f"{summary}, but {model.tolerance:.0e} is allowed")
+    return summary
+
+
 def check(model: Model, arguments: argparse.Namespace) -> str:
     path = obtain(model, arguments.cache)
-    session = onnxruntime.InferenceSession(path)
-    errors = []
     with tempfile.TemporaryDirectory() as scratch:
         compiled = Path(scratch, "model.weft")
         options = ["--target", arguments.target]
         options += ["--patterns", arguments.patterns] if arguments.patterns else []
         call(arguments.weft, "compile", path, "-o", compiled, *options)
-        ours = model.scenario(partial(run_weft, arguments.weft, compiled))
-        for found, expected in zip(ours, model.scenario(partial(run_peer, session)), strict=True):
-            if found.keys() != expected.keys():
-                raise Failure(f"the outputs are {sorted(found)}, not {sorted(expected)}")
-            errors.append(max(relative_error(name, found[name], expected[name]) for name in found))
-    summary = f"{len(errors):2} calls, largest error {max(errors):.1e} of the largest output"
-    if not max(errors) <= model.tolerance:
-        raise Failure(f"{summary}, but {model.tolerance:.0e} is allowed")
-    return summary
+        action = time_opening if arguments.opening else compare
+        return action(model, path, arguments.weft, compiled)
 
 
 def main() -> int:

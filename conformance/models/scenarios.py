@@ -23,7 +23,7 @@ UTTERANCES = [
 
 def sentences(run: Run) -> Iterator[Tensors]:
     random = np.random.default_rng(1)
-    for batch, length in [(1, 1), (1, 16), (3, 57), (2, 256)]:
+    for batch, length in [(1, 16), (1, 1), (3, 57), (2, 256)]:
         tokens = random.integers(1000, 30000, (batch, length))
         mask = np.ones_like(tokens)
         mask[1:, length // 2 :] = 0

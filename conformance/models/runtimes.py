@@ -1,0 +1,41 @@
+"""Calls weft's command line and ONNX Runtime in the same way."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+import onnxruntime
+from scenarios import Tensors
+
+
+class Failure(Exception):
+    pass
+
+
+def call(*command: str | Path) -> None:
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise Failure(done.stderr.strip() or f"weft ended with status {done.returncode}")
+
+
+def run_weft(weft: Path, compiled: Path, inputs: Tensors) -> Tensors:
+    with tempfile.TemporaryDirectory() as scratch:
+        archive = Path(scratch, "inputs.npz")
+        np.savez(archive, **inputs)
+        call(weft, "run", compiled, "--input", archive, "--output-dir", scratch)
+        return {unquote(file.stem): np.load(file) for file in Path(scratch).glob("*.npy")}
+
+
+def as_tensor(output: Any) -> Any:
+    """ZipMap gives ONNX Runtime a list of maps, and weft a matrix."""
+    if isinstance(output, list):
+        return np.array([list(row.values()) for row in output], np.float32)
+    return output
+
+
+def run_peer(session: onnxruntime.InferenceSession, inputs: Tensors) -> Tensors:
+    names = [output.name for output in session.get_outputs()]
+    return dict(zip(names, map(as_tensor, session.run(names, inputs)), strict=True))
