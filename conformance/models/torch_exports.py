@@ -11,7 +11,7 @@ import transformers
 Axes = dict[int, str]
 
 
-class Adapter(torch.nn.Module):
+class Adapter(torch.nn.Module):  # type: ignore[misc]
     """Gives a model a flat list of tensors in and out: `call(model, *inputs)`."""
 
     def __init__(self, model: torch.nn.Module, call: Any) -> None:
