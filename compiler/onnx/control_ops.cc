@@ -1,4 +1,5 @@
 // If, Loop and Scan.
+#include <algorithm>
 #include <numeric>
 #include <vector>
 
@@ -8,6 +9,7 @@
 #include "weft/compiler/onnx/errors.h"
 #include "weft/compiler/onnx/graph_reader.h"
 #include "weft/compiler/onnx/loops.h"
+#include "weft/compiler/onnx/tensor_data.h"
 #include "weft/mlir_dialects/tensor_ops.h"
 
 namespace weft::onnx {
@@ -43,15 +45,36 @@ Value AsDeclared(Node& n, Value scalar, mlir::Value argument) {
   return type && type.getRank() == 1 ? n.Emit(kReshape, {scalar}, {{"shape", 1}}) : scalar;
 }
 
-// Of the outputs of `body` from `first` on. One whose shape is not declared has none.
-std::vector<Dims> DeclaredExtents(mlir::Block& body, size_t first) {
-  std::vector<Dims> all;
-  const auto types = body.back().getAttrOfType<mlir::ArrayAttr>(kDeclaredAttribute);
-  for (const mlir::Type type : llvm::drop_begin(types.getAsValueRange<mlir::TypeAttr>(), first)) {
-    const Result<TensorType> declared = dialects::ToTensorType(type);
-    all.push_back(declared.ok() ? declared->dims : Dims());
+// WriteLoop for a subgraph, whose last outputs are its rows. If that is invalid, as it may be for
+// tensors that are empty, it fails only if there is a pass.
+Values LoopOver(Node& n, mlir::Block& body, Value count, Value condition, const Values& carried,
+                Node::LoopBody each_pass) {
+  const auto types = body.back().getAttrOfType<mlir::ArrayAttr>(kDeclaredAttribute).getValue();
+  std::vector<Result<TensorType>> rows;
+  std::vector<Dims> extents;  // None for a row whose shape is not declared.
+  for (const mlir::Attribute type : types.take_back(n.output_count() - carried.size())) {
+    const auto& row = rows.emplace_back(dialects::ToTensorType(llvm::cast<mlir::TypeAttr>(type).getValue()));
+    extents.push_back(row.ok() ? row->dims : Dims());
   }
-  return all;
+  Writer& writer = n.data().writer;
+  try {
+    return WriteLoop(writer, count, condition, carried, each_pass, extents);
+  } catch (const StatusError& error) {
+    const auto can_stack = [](const Result<TensorType>& row) { return row.ok() && row->rank() < WEFT_MAX_RANK; };
+    if (error.status().code() != StatusCode::kInvalidArgument || !std::ranges::all_of(rows, can_stack)) throw;
+    Value runs = count ? count > 0 : condition;
+    if (count && condition) runs = runs & condition;
+    return Branch(runs, Merging::kAll, [&](bool has_pass) {
+      if (has_pass) throw StatusError(error.status());
+      Values results = carried;
+      for (Result<TensorType>& row : rows) {
+        row->dims.insert(row->dims.begin(), 0);
+        std::ranges::replace(row->dims, kDynamic, 0);
+        results.push_back(writer.Constant(CopyOf(*row, nullptr)));
+      }
+      return results;
+    });
+  }
 }
 
 Values Loop(Node& n) {
@@ -70,8 +93,7 @@ Values Loop(Node& n) {
     // A loop that is given no condition ignores its body's.
     return From(n.data().driver.Lower(body, arguments), condition ? 0 : 1);
   };
-  return WriteLoop(n.data().writer, count, condition, initial, each_pass,
-                   DeclaredExtents(body, 1 + initial.size()));
+  return LoopOver(n, body, count, condition, initial, each_pass);
 }
 
 // An attribute with a number for each scanned input or output, which by default is 0.
@@ -107,8 +129,7 @@ Values ScanOver(Node& n, const Values& inputs, const Ints& axes, const Ints& dir
           n.Emit(kGather, {input, direction != 0 ? -1 - pass : pass}, {{"axis", axis}}));
     return n.data().driver.Lower(body, arguments);
   };
-  return WriteLoop(n.data().writer, length, {}, states, each_pass,
-                   DeclaredExtents(body, states.size()));
+  return LoopOver(n, body, length, {}, states, each_pass);
 }
 
 Values Scan(Node& n) {

@@ -140,6 +140,9 @@ def empty_tensors() -> Iterator[Case]:
     yield node_case("Compress-11", [floats(3, 4), np.zeros(3, bool)], rows, axis=0)
     yield node_case("Range-11", list(i64([5, 2, 1])), i64([]))
     yield node_case("Size-13", [none], i64(0))
+    for op in "AveragePool-19", "MaxPool-12":
+        yield node_case(op, [floats(1, 2, 1)], floats(1, 2, 0), kernel_shape=[2])
+        yield node_case(op, [floats(1, 2, 1)], "does not fit", kernel_shape=[3])
     yield node_case("Add-14", [none, floats(1)], none)
 
 
@@ -159,6 +162,8 @@ def integer_arithmetic() -> Iterator[Case]:
     yield node_case("ReduceSum-13", [big], big.sum(keepdims=True))
     yield node_case("Clip-13", [big, None, big[1] - 1], i64([big[0], big[1] - 1]))
     yield node_case("Pow-15", [i64([3]), np.int32([39])], i64([3**39]))
+    yield node_case("Pow-15", [f32([-1]), i64([2**24 + 1])], f32([-1]))
+    yield node_case("Mean-13", [np.float16([60000])] * 2, np.float16([60000]))
     yield node_case("ReduceMean-18", [np.int32([-7, 0])], np.int32([-3]))
     yield node_case("Range-11", list(i64([0, HIGHEST, 2**62])), i64([0, 2**62]))
     yield node_case("Range-11", list(i64([0, 3, 0])), "must not be 0")
@@ -191,6 +196,15 @@ def control_flow() -> Iterator[Case]:
     for name, count, go in [("zero", 0, True), ("negative", -1, True), ("false", 3, False)]:
         yield graph_case(f"loop_{name} {loop}", [x, i64(count), np.array(go)], [x, f32([])])
     yield graph_case(f"loop_twice {loop}", [x, i64(2), np.array(True)], [x * 3, f32([3, 6])])
+    invalid = """(float[2] x, float[0, 2] none, int64 n) => (float[2] last, float[N, 2] all) {
+        last, all = Loop(n, , x) <body = g (int64 i, bool c, float[2] v)
+            => (bool again, float[2] next, float[2] row) {
+          best = ArgMax<keepdims = 0>(none)  row = Cast<to = 1>(best)
+          again = Identity(c)  next = Add(v, row)
+        }>
+    }"""
+    yield graph_case(f"invalid_body_unrun {invalid}", [x, floats(0, 2), i64(0)], [x, floats(0, 2)])
+    yield graph_case(f"invalid_body_run {invalid}", [x, floats(0, 2), i64(1)], "empty")
     branches = """(float[2] x, bool c) => (float[N] y) {
         y = If(c) <then_branch = t () => (float[N] a) { a = Identity(x) },
                    else_branch = e () => (float[N] b) { b = Constant<value = float[1] {7}>() }>

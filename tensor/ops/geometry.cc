@@ -60,7 +60,7 @@ Dims WindowNumbers(const Op& op, std::string_view name, size_t count, int64_t le
 }
 
 // Fills in `output`, and the pads unless `padding` is "explicit".
-void PlaceWindows(WindowAxis& axis, std::string_view padding, bool ceil_mode) {
+void PlaceWindows(WindowAxis& axis, std::string_view padding, bool is_pool, bool ceil_mode) {
   if (axis.input == kDynamic || axis.taps == kDynamic) return;
   const int64_t span = Plus(Times(axis.taps - 1, axis.dilation), 1);
   // No index that a kernel works out is further than this from 0.
@@ -76,6 +76,7 @@ void PlaceWindows(WindowAxis& axis, std::string_view padding, bool ceil_mode) {
   }
   const int64_t padded = axis.pad_before + axis.input + axis.pad_after;
   const int64_t room = padded - span + (ceil_mode ? axis.stride - 1 : 0);
+  if (is_pool && room < 0 && room >= -axis.stride) return void(axis.output = 0);
   if (room < 0) Refuse("a window that spans ", span, " does not fit the padded extent ", padded);
   axis.output = (room / axis.stride) + 1;
   if (ceil_mode && (axis.output - 1) * axis.stride >= axis.pad_before + axis.input) --axis.output;
@@ -261,7 +262,7 @@ PerAxis<WindowAxis> WindowAxes(const Op& op, std::span<const TensorType> operand
     axes.push_back(
         {extents[i], kDynamic, taps[i], strides[i], dilations[i], pads[i], pads[i + count]});
   if (code != kConvTranspose) {
-    for (WindowAxis& axis : axes) PlaceWindows(axis, padding, is_pool && op.Get<bool>("ceil_mode"));
+    for (WindowAxis& axis : axes) PlaceWindows(axis, padding, is_pool, is_pool && op.Get<bool>("ceil_mode"));
     return axes;
   }
   const Dims extra = WindowNumbers(op, "output_padding", count, 0);

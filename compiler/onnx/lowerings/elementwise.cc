@@ -1,4 +1,7 @@
 // Arithmetic, logic and casts.
+#include <algorithm>
+#include <cmath>
+
 #include "weft/compiler/onnx/lowerings/families.h"
 #include "weft/compiler/onnx/lowerings/idioms.h"
 
@@ -57,20 +60,36 @@ Value Fold(const Node& n, OpCode code) {
   return result;
 }
 
-Values Mean(Node& n) { return {Fold(n, kAdd) / n.inputs().size()}; }
+// A sum may overflow a narrow float where the mean does not.
+Values Mean(Node& n) {
+  const DType dtype = n.input(0).dtype();
+  Value sum;
+  for (const Value input : n.inputs()) {
+    const Value term = IsFloat(dtype) && input.dtype() == dtype ? input.Cast(WorkingType(dtype)) : input;
+    sum = sum ? sum + term : term;
+  }
+  return {(sum / n.inputs().size()).Cast(dtype)};
+}
+
+// Whether it is an integer that f32 might round, and so turn from odd to even.
+bool MayExceedF32(Value x) {
+  if (IsFloat(x.dtype()) || DTypeSize(x.dtype()) < 4) return false;
+  const auto known = x.KnownFloats();
+  return !known || std::ranges::any_of(*known, [](double each) { return std::abs(each) > 0x1p24; });
+}
 
 // The base and the exponent may differ in type. This holds both.
-DType PowerType(DType base, DType exponent) {
-  if (base == exponent) return base;
-  if (!IsFloat(base)) return IsFloat(exponent) ? kF64 : kI64;
-  return exponent == kF64 ? kF64 : WorkingType(base);
+DType PowerType(DType base, Value exponent) {
+  if (base == exponent.dtype()) return base;
+  if (!IsFloat(base)) return IsFloat(exponent.dtype()) ? kF64 : kI64;
+  return exponent.dtype() == kF64 || MayExceedF32(exponent) ? kF64 : WorkingType(base);
 }
 
 Values Pow(Node& n) {
   const Value base = n.input(0);
   const Value exponent = n.input(1);
   if (exponent.rank() <= base.rank() && IsKnownToBe(exponent, 2)) return {base * base};
-  const DType type = PowerType(base.dtype(), exponent.dtype());
+  const DType type = PowerType(base.dtype(), exponent);
   return {n.Emit(kPow, {base.Cast(type), exponent.Cast(type)}).Cast(base.dtype())};
 }
 
