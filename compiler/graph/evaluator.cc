@@ -261,7 +261,8 @@ std::vector<Argument> Evaluator::Eval(const Named& parameters,
                                       const RequestContext* request) const {
   // An Argument cannot be moved, and a copy would count two references.
   struct InPlace {
-    explicit(false) operator Argument() const { return {shape, std::move(tensor)}; }
+    // NOLINTNEXTLINE(*-explicit-*)
+    operator Argument() const { return {shape, std::move(tensor)}; }
     const Shape& shape;
     Tensor& tensor;
   };

@@ -53,15 +53,20 @@ Values LoopOver(Node& n, mlir::Block& body, Value count, Value condition, const 
   std::vector<Result<TensorType>> rows;
   std::vector<Dims> extents;  // None for a row whose shape is not declared.
   for (const mlir::Attribute type : types.take_back(n.output_count() - carried.size())) {
-    const auto& row = rows.emplace_back(dialects::ToTensorType(llvm::cast<mlir::TypeAttr>(type).getValue()));
+    const auto& row =
+        rows.emplace_back(dialects::ToTensorType(llvm::cast<mlir::TypeAttr>(type).getValue()));
     extents.push_back(row.ok() ? row->dims : Dims());
   }
   Writer& writer = n.data().writer;
   try {
     return WriteLoop(writer, count, condition, carried, each_pass, extents);
   } catch (const StatusError& error) {
-    const auto can_stack = [](const Result<TensorType>& row) { return row.ok() && row->rank() < WEFT_MAX_RANK; };
-    if (error.status().code() != StatusCode::kInvalidArgument || !std::ranges::all_of(rows, can_stack)) throw;
+    const auto can_stack = [](const Result<TensorType>& row) {
+      return row.ok() && row->rank() < WEFT_MAX_RANK;
+    };
+    if (error.status().code() != StatusCode::kInvalidArgument ||
+        !std::ranges::all_of(rows, can_stack))
+      throw;
     Value runs = count ? count > 0 : condition;
     if (count && condition) runs = runs & condition;
     return Branch(runs, Merging::kAll, [&](bool has_pass) {

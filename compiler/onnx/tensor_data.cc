@@ -103,8 +103,9 @@ Tensor TensorReader::ReadExternal(DType dtype, const model::Data& data) {
   const uint64_t length = NumberIn(data, "length").value_or(BytesOf(dtype, data));
   CheckSize(dtype, data, length);
   const size_t size = file->getBufferSize();
-  if (file->getBuffer().starts_with("version https://git-lfs")) Invalid("it is a Git LFS pointer, so run 'git lfs pull'");
-if (offset > size || length > size - offset)
+  if (file->getBuffer().starts_with("version https://git-lfs"))
+    Invalid("it is a Git LFS pointer, so run 'git lfs pull'");
+  if (offset > size || length > size - offset)
     Invalid("it needs ", length, " bytes from offset ", offset, ", but the file has ", size);
   const char* first = file->getBufferStart() + offset;
   if (reinterpret_cast<uintptr_t>(first) % DTypeSize(dtype) != 0)

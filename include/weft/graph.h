@@ -177,7 +177,8 @@ class WEFT_EXPORT Program {
   // Writes a .weft file if it is compiled, and else MLIR text. The file appears whole or not at
   // all.
   void Save(const std::filesystem::path& path, Caller caller = Caller::current()) const;
-  // Reads either. The program can be compiled if it was not, but nothing can be added to it.
+  // Reads either, or an ONNX model. The program can be compiled if it was not, but nothing can be
+  // added to it.
   static Program Load(const std::filesystem::path& path,
                       std::shared_ptr<const HostContext> host = nullptr,
                       Caller caller = Caller::current());

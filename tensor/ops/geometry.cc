@@ -262,7 +262,8 @@ PerAxis<WindowAxis> WindowAxes(const Op& op, std::span<const TensorType> operand
     axes.push_back(
         {extents[i], kDynamic, taps[i], strides[i], dilations[i], pads[i], pads[i + count]});
   if (code != kConvTranspose) {
-    for (WindowAxis& axis : axes) PlaceWindows(axis, padding, is_pool, is_pool && op.Get<bool>("ceil_mode"));
+    for (WindowAxis& axis : axes)
+      PlaceWindows(axis, padding, is_pool, is_pool && op.Get<bool>("ceil_mode"));
     return axes;
   }
   const Dims extra = WindowNumbers(op, "output_padding", count, 0);

@@ -65,7 +65,8 @@ Values Mean(Node& n) {
   const DType dtype = n.input(0).dtype();
   Value sum;
   for (const Value input : n.inputs()) {
-    const Value term = IsFloat(dtype) && input.dtype() == dtype ? input.Cast(WorkingType(dtype)) : input;
+    const Value term =
+        IsFloat(dtype) && input.dtype() == dtype ? input.Cast(WorkingType(dtype)) : input;
     sum = sum ? sum + term : term;
   }
   return {(sum / n.inputs().size()).Cast(dtype)};

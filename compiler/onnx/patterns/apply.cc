@@ -13,7 +13,7 @@ namespace {
 // One pattern may make work for an earlier one. The limit keeps the time linear even so.
 constexpr int kMostRounds = 4;
 
-#define WEFT_MAKER(name, level, summary) &name,
+#define WEFT_MAKER(name, level, summary) &(name),
 constexpr std::array kRuleMakers = {WEFT_ONNX_PATTERNS(WEFT_MAKER)};
 #undef WEFT_MAKER
 

@@ -9,6 +9,7 @@
   X(DuplicateWeightRemoval, kAll, "Merges large constants that have the same bytes")     \
   X(DuplicateRemoval, kDefault, "Merges nodes that have the same inputs and attributes") \
   X(TransposeRemoval, kDefault, "Merges or cancels a pair of transposes")                \
+  X(TiedWeightSharing, kDefault, "Keeps one layout of embeddings that a product reads")  \
   X(ConstantFolding, kDefault, "Works out nodes whose inputs are constants")             \
   X(PadFolding, kDefault, "Moves a Pad into the convolution or pool after it")           \
   X(BatchNormFolding, kDefault, "Moves a BatchNormalization into the weights before it")
