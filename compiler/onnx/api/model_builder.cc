@@ -116,8 +116,8 @@ class ModelBuilder::Graph {
     }
     for (const NodeAttribute& attribute : def.attributes) {
       node.attributes.push_back(
-          {attribute.name,
-           std::visit([this](const auto& value) { return this->ValueOf(value); }, attribute.value)});
+          {attribute.name, std::visit([this](const auto& value) { return this->ValueOf(value); },
+                                      attribute.value)});
     }
     internal::ThrowIfError(Library::Get().CheckNode(node, static_cast<int>(opset->second)));
     Define(def.outputs);

@@ -95,6 +95,13 @@ TEST(FormatTest, EveryFlippedByteAndCutLengthIsRecognisedAndRefused) {
   }
 }
 
+// The expected value is from Python's zlib.crc32.
+TEST(FormatTest, ALargeFileHasTheSameChecksumOnAnyNumberOfThreads) {
+  std::string file(9000001, '\0');
+  for (size_t i = 0; i < file.size(); ++i) file[i] = static_cast<char>(i % 251);
+  EXPECT_EQ(ComputeChecksum(file), 0xe80f893fU);
+}
+
 TEST(FormatTest, DamageBehindAValidChecksumIsRefusedOrGivesAValidProgram) {
   const std::string file = *WriteProgram(Sample());
   int refused = 0;
