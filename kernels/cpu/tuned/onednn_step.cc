@@ -259,6 +259,9 @@ Owned<dnnl_memory_desc_t> AnyLayout(const Dims& dims) {
 Step MakePrimitiveStep(
     const Problem& problem, std::span<const PrimitiveTensor> tensors,
     absl::FunctionRef<Owned<dnnl_primitive_desc_t>(std::span<const Layout>)> describe) {
+  // ThreadSanitizer sees a race in oneDNN's cache of primitives when two threads make them at once.
+  static std::recursive_mutex& one_at_a_time = *new std::recursive_mutex;
+  const std::lock_guard lock(one_at_a_time);
   Check(OneDnn().dnnl_threadpool_interop_set_max_concurrency(problem.threads));
   std::vector<Owned<dnnl_memory_desc_t>> owners;
   std::vector<Layout> offered;
